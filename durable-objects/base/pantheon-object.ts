@@ -1,0 +1,56 @@
+import { DurableObject } from "cloudflare:workers";
+import { COMMON_MIGRATIONS } from "../../migrations/common/index.ts";
+import type { AuditIntakeService } from "../../shared/audit/service.ts";
+import { type Bindings, builtSettings, type Settings } from "../../shared/platform/settings.ts";
+import { AuditStream } from "./audit-stream.ts";
+import { SqlMemory } from "./memory.ts";
+import { migrate } from "./migrate.ts";
+import { Outbox } from "./outbox.ts";
+
+export interface ObjectEnv extends Bindings {
+  AUDIT: AuditIntakeService;
+}
+
+/** The name of an object of which its Worker has just one. */
+export const MAIN = "main";
+
+/** What every object has: migrations, an outbox on its alarm, and an audit stream. */
+export class PantheonObject<
+  Slice extends Settings = Settings,
+  Env extends ObjectEnv = ObjectEnv,
+> extends DurableObject<Env> {
+  // Fields, not methods: every method of an object can be called over RPC.
+  protected readonly settings: Slice = builtSettings<Slice>();
+  protected readonly sql: SqlStorage = this.ctx.storage.sql;
+  protected readonly memory: SqlMemory = new SqlMemory(this.sql);
+  protected readonly outbox: Outbox = new Outbox(this.ctx.storage);
+  protected readonly audit: AuditStream;
+  /** Whether a restore would overwrite something of the user's: a call, a draft, a capture, a conversation. */
+  protected holdsWork: () => boolean = () => false;
+  /** Runs in the transaction that restores this object's tables, to end any authority that they held. */
+  protected afterRestore: () => void = () => {};
+
+  /** `kind` names the audit stream, together with the Worker and the object's own name. */
+  constructor(ctx: DurableObjectState, env: Env, kind: string, migrations: string[]) {
+    super(ctx, env);
+    migrate(ctx.storage, "common", COMMON_MIGRATIONS);
+    migrate(ctx.storage, "own", migrations);
+
+    let stream = this.memory.get<string>("audit-stream");
+    if (stream === undefined) {
+      stream = [this.settings.worker, kind, ...(ctx.id.name === MAIN ? [] : [ctx.id.name])].join("/");
+      this.memory.set("audit-stream", stream);
+    }
+    const { sql, memory, outbox } = this;
+    const ownerPseudonym = this.settings.owner.pseudonym;
+    this.audit = new AuditStream({ stream, ownerPseudonym, sql, memory, outbox, intake: env.AUDIT });
+  }
+
+  override async alarm(): Promise<void> {
+    this.outbox.runDue();
+  }
+
+  flushAudit(): Promise<void> {
+    return this.audit.flush();
+  }
+}

@@ -1,0 +1,60 @@
+import { LOGINS_MIGRATIONS } from "../../migrations/logins/index.ts";
+import { sha256 } from "../../shared/crypto/hash.ts";
+import { newSecret } from "../../shared/crypto/ids.ts";
+import { LINK_LIFETIME_MS, SESSION_LIFETIME_MS } from "../../shared/identity/logins.ts";
+import { type ObjectEnv, PantheonObject } from "../base/pantheon-object.ts";
+
+type PassKind = "link" | "session";
+
+/** The console's one-time links and sessions, and the lock that shuts the owner's devices out. */
+export class Logins extends PantheonObject {
+  constructor(ctx: DurableObjectState, env: ObjectEnv) {
+    super(ctx, env, "logins", LOGINS_MIGRATIONS);
+  }
+
+  newLink(): string {
+    return this.#issue("link", LINK_LIFETIME_MS);
+  }
+
+  /** Spends a link's code on a session. */
+  redeem(code: string): string | null {
+    return this.ctx.storage.transactionSync(() => {
+      if (!this.#isLive("link", code)) {
+        this.audit.tally({ event_type: "authentication.failed", status: "refused", interface: "webui" });
+        return null;
+      }
+      this.sql.exec("DELETE FROM passes WHERE hash = ?", sha256(code));
+      this.audit.append({ event_type: "console.login", status: "success", interface: "webui" });
+      return this.#issue("session", SESSION_LIFETIME_MS);
+    });
+  }
+
+  isSession(token: string): boolean {
+    return this.#isLive("session", token);
+  }
+
+  isLocked(): boolean {
+    return this.memory.get<boolean>("locked") ?? false;
+  }
+
+  setLocked(locked: boolean): void {
+    this.ctx.storage.transactionSync(() => {
+      this.memory.set("locked", locked);
+      // A session on the lost phone must not come back to life at unlock.
+      if (locked) this.sql.exec("DELETE FROM passes");
+      this.audit.append({ event_type: locked ? "logins.locked" : "logins.unlocked", status: "success" });
+    });
+  }
+
+  #issue(kind: PassKind, lifetimeMs: number): string {
+    const secret = newSecret();
+    this.sql.exec("DELETE FROM passes WHERE expires_at <= ?", Date.now());
+    this.sql.exec("INSERT INTO passes VALUES (?, ?, ?)", sha256(secret), kind, Date.now() + lifetimeMs);
+    return secret;
+  }
+
+  #isLive(kind: PassKind, secret: string): boolean {
+    const live = "SELECT 1 FROM passes WHERE hash = ? AND kind = ? AND expires_at > ?";
+    return !this.isLocked() && this.sql.exec(live, sha256(secret), kind, Date.now()).toArray().length > 0;
+  }
+}

@@ -1,0 +1,3 @@
+import pages from "./0001-pages.sql";
+
+export const PAGES_MIGRATIONS: string[] = [pages];

@@ -1,0 +1,19 @@
+import type { Classification } from "../knowledge/conventions.ts";
+import type { Rate } from "../manifest/fields.ts";
+import type { Settings } from "../platform/settings.ts";
+import type { Upstream } from "../platform/upstream.ts";
+import type { ToolPolicy } from "../policy/policy.ts";
+
+export interface ConnectorSettings {
+  type: "mcp";
+  upstream: Upstream;
+  component: string;
+}
+
+export interface HeimdallSettings extends Settings {
+  workload: string;
+  classifications: Classification[];
+  rateLimit: Rate;
+  connectors: Record<string, ConnectorSettings>;
+  tools: ToolPolicy[];
+}

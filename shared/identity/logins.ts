@@ -1,0 +1,21 @@
+import type { Envelope } from "../platform/envelope.ts";
+import { DAY_MS, HOUR_MS } from "../platform/time.ts";
+
+/** The operator's key to the console's API. */
+export const CONSOLE_TOKEN = "PANTHEON_CONSOLE_TOKEN";
+
+export const LINK_LIFETIME_MS = HOUR_MS;
+export const SESSION_LIFETIME_MS = 7 * DAY_MS;
+
+/** Core's `LockState` entrypoint: all that a channel may know of logins. */
+export interface LockStateService {
+  isLocked(request: Envelope): Promise<boolean>;
+}
+
+/** Core's `ConsoleLogins` entrypoint. */
+export interface LoginsService extends LockStateService {
+  newLink(request: Envelope): Promise<string>;
+  redeem(request: Envelope<string>): Promise<string | null>;
+  isSession(request: Envelope<string>): Promise<boolean>;
+  setLocked(request: Envelope<boolean>): Promise<void>;
+}

@@ -1,0 +1,3 @@
+import type { BuiltInTool } from "../tools/built-in.ts";
+
+export const transcriptTools: BuiltInTool[] = [];

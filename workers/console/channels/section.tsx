@@ -1,0 +1,4 @@
+import { Hono } from "hono";
+import type { App, Section } from "../context.ts";
+
+export const channels: Section = { routes: new Hono<App>() };

@@ -1,0 +1,8 @@
+import type { AuditArchive } from "../../durable-objects/audit-archive/audit-archive.ts";
+import type { ObjectEnv } from "../../durable-objects/base/pantheon-object.ts";
+import type { Logins } from "../../durable-objects/logins/logins.ts";
+
+export interface Env extends ObjectEnv {
+  AUDIT_ARCHIVE: DurableObjectNamespace<AuditArchive>;
+  LOGINS: DurableObjectNamespace<Logins>;
+}

@@ -1,0 +1,13 @@
+import { MAIN } from "../../durable-objects/base/pantheon-object.ts";
+import { stewardOf } from "../../durable-objects/base/steward.ts";
+
+export * from "./audit.ts";
+export * from "./hermes-reader.ts";
+export * from "./logins.ts";
+
+export const Steward = stewardOf(() => [
+  { binding: "LOGINS", name: MAIN },
+  { binding: "AUDIT_ARCHIVE", name: MAIN },
+]);
+
+export { default } from "../../shared/platform/rpc-only.ts";
