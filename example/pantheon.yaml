@@ -1,0 +1,45 @@
+# yaml-language-server: $schema=../docs/pantheon.schema.json
+schema: pantheon.deployment.v1
+
+owner:
+  id: ada
+  email: ada@example.com
+
+# To deploy, fill these in (docs/deploy.md).
+environments:
+  staging: {}
+  production: {}
+  # production: { account: "…", domain: example.com, access: { team: ada, aud: "…" } }
+
+knowledge:
+  pages:
+    type: embedded
+    import: notes
+    # For fields that a note lacks.
+    defaults: { type: Topic, classification: private, canonical_state: canonical }
+  search: { type: embedded }
+
+workloads:
+  # The assistant that you talk to. A tool that is not listed here does not exist for it.
+  ody:
+    classifications: [general, private]
+    # connectors:
+    #   home: { type: mcp, url: "http://127.0.0.1:9000/mcp", secret: HOME_TOKEN }
+    tools:
+      mimir.search: {}
+      mimir.read: {}
+      mimir.draft: { decision: ask }
+      # weather.today: { connector: home, name: forecast, risk: read }
+      # mail.send: { connector: home, name: send_mail, risk: high }
+  # The curator. Its drafts wait in your review inbox, so they need no approval first.
+  muninn:
+    classifications: [general, private]
+    tools:
+      mimir.search: {}
+      mimir.read: {}
+      mimir.draft: { decision: allow }
+
+  # The watcher. It handles text from the open web, so it sees only general notes and writes none.
+  huginn:
+    tools:
+      mimir.search: {}

@@ -1,0 +1,28 @@
+import { cloudflareTest } from "@cloudflare/vitest-pool-workers";
+import { defineConfig } from "vitest/config";
+
+const inNode = { testTimeout: 90_000, hookTimeout: 120_000, setupFiles: ["test/support/loopback-only.ts"] };
+
+export default defineConfig({
+  test: {
+    maxWorkers: 2,
+    projects: [
+      {
+        plugins: [
+          cloudflareTest({ wrangler: { configPath: "./test/unit/wrangler.toml" }, remoteBindings: false }),
+        ],
+        test: { name: "unit", include: ["test/unit/**/*.test.ts"], testTimeout: 60_000 },
+      },
+      { test: { name: "acceptance", include: ["test/acceptance/**/*.test.ts"], ...inNode } },
+      {
+        test: {
+          name: "upstreams",
+          include: ["test/upstreams/*.test.ts"],
+          ...inNode,
+          testTimeout: 300_000,
+          hookTimeout: 600_000,
+        },
+      },
+    ],
+  },
+});
