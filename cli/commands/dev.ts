@@ -69,7 +69,8 @@ export default {
       );
     }
 
-    const server = new DevServer(invocation.dir, {
+    const server = new DevServer({
+      stateIn: invocation.dir,
       port,
       listen,
       allowedSources: invocation.options("allow-source"),

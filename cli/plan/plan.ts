@@ -1,4 +1,5 @@
 import type { CapabilityName } from "../../shared/gates/capabilities.ts";
+import type { CapabilityStatus } from "../../shared/gates/readiness.ts";
 import type { Manifest } from "../../shared/manifest/manifest.ts";
 import type { Deployment } from "../deployment/deployment.ts";
 import type { ConsoleClient } from "../operator/console-client.ts";
@@ -14,6 +15,8 @@ export interface Started {
 
 export interface PlanOptions {
   capabilities: CapabilityName[];
+  /** What `status` would say, for the console to show. A throwaway stack has none. */
+  readiness?: CapabilityStatus[];
   /** Where a public Worker answers. */
   urlOf(worker: string): string;
   /** From `dev --allow-source`. */
@@ -25,6 +28,8 @@ export class Plan {
   readonly deployment: Deployment;
   readonly manifest: Manifest;
   readonly options: PlanOptions;
+  /** Steps to take once every part has had its say, such as looking at all Workers' secrets. */
+  readonly onPlanned: (() => void)[] = [];
   /** Steps to take once the Workers run, such as importing notes. */
   readonly onStart: ((started: Started) => Promise<void>)[] = [];
   /** Entries for `local.json`. */
@@ -76,5 +81,6 @@ export type PlanPart = (plan: Plan) => void;
 export async function planOf(deployment: Deployment, options: PlanOptions): Promise<Plan> {
   const plan = new Plan(deployment, options);
   for (const part of (await modulesIn<PlanPart>("cli/plan/parts")).values()) part(plan);
+  for (const step of plan.onPlanned) step();
   return plan;
 }

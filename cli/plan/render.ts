@@ -59,6 +59,7 @@ function bindHousekeeping(plan: Plan): void {
   }
   for (const { name } of probed) desk.bind(probesBinding(name), name, "Probes");
   desk.set<ConsoleSettings>({
+    readiness: plan.options.readiness ?? [],
     stewards: stateful.map(({ name }) => name),
     probed: probed.map(({ name }) => name),
   });

@@ -32,8 +32,8 @@ export class DevServer {
   #stack: Stack | undefined;
   #reloads: Promise<void> = Promise.resolve();
 
-  constructor(dir: string, options: StackOptions) {
-    this.#dir = dir;
+  constructor(options: StackOptions) {
+    this.#dir = options.stateIn;
     this.#options = options;
   }
 
@@ -47,7 +47,7 @@ export class DevServer {
     });
 
     // A missing secret is reported before any check runs.
-    await Stack.prepare(deployment, [], this.#options);
+    await Stack.prepare(deployment, { capabilities: [] }, this.#options);
     this.#stack = await this.#prepare(deployment, true);
     await this.#stack.start();
     this.#watch();
@@ -57,7 +57,11 @@ export class DevServer {
   async #prepare(deployment: Deployment, mayVerify: boolean): Promise<Stack> {
     const gates = await Gatebook.open(deployment);
     if (mayVerify) await verifyHarmless(gates, (names) => progress(`Checking ${names.join(", ")}…`));
-    return Stack.prepare(deployment, gates.enabled(), this.#options);
+    return Stack.prepare(
+      deployment,
+      { capabilities: gates.enabled(), readiness: gates.statuses() },
+      this.#options,
+    );
   }
 
   #watch(): void {
@@ -85,7 +89,7 @@ export class DevServer {
     const lastGood = (this.#stack as Stack).plan.deployment;
     try {
       const deployment = loadDeployment(this.#dir, "local");
-      await Stack.prepare(deployment, [], this.#options);
+      await Stack.prepare(deployment, { capabilities: [] }, this.#options);
       await this.#switchTo(await this.#prepare(deployment, mayVerify));
     } catch (error) {
       progress(`${error instanceof Error ? error.message : error}\nThe last good manifest stays in force.`);

@@ -1,19 +1,21 @@
 import { chmodSync, mkdirSync, rmSync } from "node:fs";
 import { Miniflare } from "miniflare";
-import type { CapabilityName } from "../../shared/gates/capabilities.ts";
+
 import { CONSOLE_TOKEN } from "../../shared/identity/logins.ts";
 import { CliError } from "../command.ts";
 import { type Deployment, secretsPath } from "../deployment/deployment.ts";
 import { statePath, writeWhole } from "../files.ts";
 import type { ConsoleClient } from "../operator/console-client.ts";
 import { consoleAt, type LocalFile, localFilePath } from "../operator/local-file.ts";
-import { type Plan, planOf } from "../plan/plan.ts";
+import { type Plan, type PlanOptions, planOf } from "../plan/plan.ts";
 import { missingSecrets, render } from "../plan/render.ts";
 import { localTokens } from "./local-tokens.ts";
 import { miniflareOptionsOf } from "./miniflare-options.ts";
 import { LOOPBACK, portsOf, requireFree } from "./ports.ts";
 
 export interface StackOptions {
+  /** The folder whose `.pantheon/` holds the state. */
+  stateIn: string;
   port: number;
   listen?: string;
   allowedSources?: string[];
@@ -46,21 +48,21 @@ export class Stack {
   /** Finds all that can be found wrong without starting anything. */
   static async prepare(
     deployment: Deployment,
-    capabilities: CapabilityName[],
+    gates: Pick<PlanOptions, "capabilities" | "readiness">,
     options: StackOptions,
   ): Promise<Stack> {
-    const { dir, manifest } = deployment;
+    const { stateIn: dir } = options;
     // The runtime creates its databases readable by everyone.
     mkdirSync(statePath(dir), { recursive: true });
     chmodSync(statePath(dir), 0o700);
 
-    const ports = portsOf(dir, options.port, Object.keys(manifest.workloads));
+    const ports = portsOf(dir, options.port, Object.keys(deployment.manifest.workloads));
     const urlOf = (worker: string): string => `http://${LOOPBACK}:${ports[worker]}`;
-    const plan = await planOf(deployment, { capabilities, urlOf, allowedSources: options.allowedSources });
+    const plan = await planOf(deployment, { ...gates, urlOf, allowedSources: options.allowedSources });
     const missing = missingSecrets(plan);
     if (missing.length > 0) {
       throw new CliError(
-        `The manifest names secrets that are not set: ${missing.join(", ")}. Add NAME=value lines to ${secretsPath(dir, deployment.environment)}.`,
+        `The manifest names secrets that are not set: ${missing.join(", ")}. Add NAME=value lines to ${secretsPath(deployment.dir, deployment.environment)}.`,
       );
     }
     return new Stack(plan, ports, options);
@@ -78,7 +80,7 @@ export class Stack {
 
   async stop(): Promise<void> {
     this.#stopping.abort();
-    if (this.miniflare) rmSync(localFilePath(this.plan.deployment.dir), { force: true });
+    if (this.miniflare) rmSync(localFilePath(this.#options.stateIn), { force: true });
     // A runtime that failed to start fails here again, with the error that `start` already gave.
     await this.miniflare?.dispose().catch(() => {});
     this.miniflare = undefined;
@@ -90,7 +92,7 @@ export class Stack {
     const options = await miniflareOptionsOf(render(this.plan), {
       ...this.#options,
       ports: this.#ports,
-      persistPath: statePath(this.plan.deployment.dir, "state"),
+      persistPath: statePath(this.#options.stateIn, "state"),
       onStop: (stop) => void this.#stops.push(stop),
     });
     this.miniflare = new Miniflare(options);
@@ -98,16 +100,16 @@ export class Stack {
   }
 
   async #settleIn(): Promise<void> {
-    const { deployment, manifest, options, onStart } = this.plan;
+    const { manifest, options, onStart } = this.plan;
     const urls = Object.keys(manifest.workloads).map((workload) => [
       workload,
       options.urlOf(`heimdall-${workload}`),
     ]);
-    this.local.workloads = await localTokens(deployment.dir, this.api, Object.fromEntries(urls));
+    this.local.workloads = await localTokens(this.#options.stateIn, this.api, Object.fromEntries(urls));
     const following = this.#options.follows ? this.#stopping.signal : undefined;
     for (const step of onStart) await step({ api: this.api, following });
     await this.api.post("/api/release");
     await this.api.post("/api/wake");
-    writeWhole(localFilePath(deployment.dir), `${JSON.stringify(this.local, null, 2)}\n`);
+    writeWhole(localFilePath(this.#options.stateIn), `${JSON.stringify(this.local, null, 2)}\n`);
   }
 }

@@ -49,11 +49,16 @@ export class Throwaway {
       secret: (name: string) => secrets[name] ?? otherSecrets?.(name),
     };
     this.#ports ??= await reservePorts();
-    this.#stack = await Stack.prepare(deployment, capabilities, {
-      ...rest,
-      port: this.#ports.base,
-      log: (line) => void this.logs.push(line),
-    });
+    this.#stack = await Stack.prepare(
+      deployment,
+      { capabilities },
+      {
+        stateIn: this.dir,
+        ...rest,
+        port: this.#ports.base,
+        log: (line) => void this.logs.push(line),
+      },
+    );
     await this.#stack.start();
     return this;
   }
