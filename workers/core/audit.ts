@@ -21,7 +21,10 @@ export class AuditIntake extends WorkerEntrypoint<Env, Caller> implements AuditI
   }
 }
 
-export class AuditReader extends WorkerEntrypoint<Env> implements AuditReaderService {
+export class AuditReader
+  extends WorkerEntrypoint<Env>
+  implements Pick<AuditReaderService, "page" | "mentioning">
+{
   page({ payload }: Envelope<{ after: number }>): Promise<AuditPage> {
     return this.env.AUDIT_ARCHIVE.getByName(MAIN).page(payload.after);
   }
