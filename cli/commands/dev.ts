@@ -1,6 +1,7 @@
 import { isIP } from "node:net";
 import { CliError, type Command } from "../command.ts";
 import { Gatebook } from "../gates/gatebook.ts";
+import { tokenLines } from "../operator/client-lines.ts";
 import { localFilePath } from "../operator/local-file.ts";
 import { DevServer } from "../stack/dev-server.ts";
 import { PORTS_PER_STACK } from "../stack/ports.ts";
@@ -16,10 +17,8 @@ async function welcome({ local, plan }: Stack, link: string): Promise<string> {
   const clientLines = workloads
     .slice(0, 1)
     .flatMap(([name, { url, token }]) => [
-      `Connect a client as ${name}:`,
-      `  claude mcp add --transport http heimdall ${url}/mcp --header "Authorization: Bearer ${token}"`,
-      "or, in Hermes' config.yaml:",
-      `  mcp_servers: { heimdall: { url: "${url}/mcp", headers: { Authorization: "Bearer ${token}" } } }`,
+      `Connect a client as ${name}.`,
+      ...tokenLines({ url, key: token }, false),
     ]);
   return [
     "Pantheon is running. Stop it with Ctrl-C.",

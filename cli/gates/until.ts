@@ -6,8 +6,9 @@ const POLL_MS = 25;
 export async function until<Value>(
   find: () => Value | Promise<Value>,
   limitMs = 20_000,
+  pollMs = POLL_MS,
 ): Promise<NonNullable<Value>> {
-  for (const deadline = Date.now() + limitMs; Date.now() < deadline; await sleep(POLL_MS)) {
+  for (const deadline = Date.now() + limitMs; Date.now() < deadline; await sleep(pollMs)) {
     const found = await find();
     if (found) return found;
   }

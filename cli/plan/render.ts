@@ -65,7 +65,7 @@ function bindHousekeeping(plan: Plan): void {
   });
 }
 
-function configOf(worker: WorkerPlan, { deployment, manifest }: Plan): WranglerConfig {
+export function configOf(worker: WorkerPlan, { deployment, manifest }: Plan): WranglerConfig {
   const { environment } = deployment;
   const template = templateOf(worker);
   const name = scriptName(worker.name, environment);
