@@ -6,6 +6,7 @@ const inNode = { testTimeout: 90_000, hookTimeout: 120_000, setupFiles: ["test/s
 export default defineConfig({
   test: {
     maxWorkers: 2,
+    silent: "passed-only",
     projects: [
       {
         plugins: [

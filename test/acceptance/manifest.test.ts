@@ -91,7 +91,5 @@ it("names a missing secret before anything starts", async () => {
 
 it("publishes today's schema for editors", async () => {
   const published = JSON.parse(readFileSync(join(PACKAGE_ROOT, "docs/pantheon.schema.json"), "utf8"));
-  expect(published, "Run: npm run -s pantheon -- schema > docs/pantheon.schema.json").toEqual(
-    (await pantheon(".", "schema", "--json")).json,
-  );
+  expect(published, "Run: npm run schema").toEqual((await pantheon(".", "schema", "--json")).json);
 });

@@ -13,6 +13,8 @@ import { readBounded } from "../../shared/platform/bounded-body.ts";
 import { builtSettings, secretOf } from "../../shared/platform/settings.ts";
 import type { Env } from "./env.ts";
 
+const MAX_DISCARDED_BYTES = 8 * MAX_REQUEST_BYTES;
+
 export interface Authenticated {
   identity: Identity;
   body: Buffer;
@@ -47,7 +49,12 @@ export async function authenticate(
   const credential = await credentialOf(request, env, signedOnly);
   if (!credential) return NOT_AUTHENTICATED;
   const body = await readBounded(request, MAX_REQUEST_BYTES);
-  if (!body) return REQUEST_TOO_LARGE;
+  if (!body) {
+    // A client that is cut off while it sends sees a broken pipe, and never the refusal.
+    const declared = Number(request.headers.get("content-length") ?? Infinity);
+    if (declared <= MAX_DISCARDED_BYTES) await request.body?.pipeTo(new WritableStream());
+    return REQUEST_TOO_LARGE;
+  }
   return credential.covers({ method: request.method, path, body })
     ? ok({ identity: credential.identity, body })
     : NOT_AUTHENTICATED;
