@@ -4,9 +4,11 @@ import { stewardOf } from "../../durable-objects/base/steward.ts";
 export * from "./audit.ts";
 export * from "./hermes-reader.ts";
 export * from "./logins.ts";
+export * from "./owner-messages.ts";
 
 export const Steward = stewardOf(() => [
   { binding: "LOGINS", name: MAIN },
+  { binding: "NOTIFIER", name: MAIN },
   { binding: "AUDIT_ARCHIVE", name: MAIN },
 ]);
 

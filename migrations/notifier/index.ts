@@ -1,0 +1,3 @@
+import notices from "./0001-notices.sql";
+
+export const NOTIFIER_MIGRATIONS: string[] = [notices];
