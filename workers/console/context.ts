@@ -8,6 +8,8 @@ import type { Result } from "../../shared/errors/result.ts";
 import { validate } from "../../shared/errors/validate.ts";
 import type { LoginsService } from "../../shared/identity/logins.ts";
 import { type Bindings, builtSettings } from "../../shared/platform/settings.ts";
+import type { Ledgers } from "./frame/brake.tsx";
+import type { IconName } from "./frame/icon.tsx";
 
 export interface Env extends Bindings {
   LOGINS: LoginsService;
@@ -16,11 +18,13 @@ export interface Env extends Bindings {
 export interface Link {
   href: string;
   label: string;
+  /** Makes it one of the few tabs that a phone always shows. */
+  icon?: IconName;
 }
 
 export interface App {
   Bindings: Env;
-  Variables: { role: "owner" | "operator"; navigation: Link[] };
+  Variables: { role: "owner" | "operator"; navigation: Link[]; ledgers?: Promise<Ledgers> };
 }
 
 /** Something that waits for the owner. */
@@ -37,6 +41,7 @@ export interface Section {
   routes: Hono<App>;
   /** Its entry in the navigation, if it has anything to show in this deployment. */
   link?(settings: ConsoleSettings): Link | undefined;
+  /** An open home page asks every few seconds, so it must be cheap and reach no upstream. */
   attention?(env: Env): Promise<Attention[]>;
 }
 

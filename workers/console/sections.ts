@@ -1,8 +1,11 @@
-import { approvals } from "./approvals/section.tsx";
+import { approvals } from "./approvals/section.ts";
 import { audit } from "./audit/section.ts";
 import { broker } from "./broker/section.tsx";
 import { channels } from "./channels/section.tsx";
 import type { Section } from "./context.ts";
+import { frame } from "./frame/section.ts";
+import { health } from "./health/section.tsx";
+import { homeOf } from "./home/section.tsx";
 import { knowledge } from "./knowledge/section.tsx";
 import { monitors } from "./monitors/section.tsx";
 import { operations } from "./operations/section.ts";
@@ -10,8 +13,9 @@ import { tools } from "./tools/section.tsx";
 import { transcripts } from "./transcripts/section.tsx";
 
 /** In the order of the navigation. */
-export const SECTIONS: Section[] = [
+const SUBJECTS: Section[] = [
   approvals,
+  health,
   knowledge,
   tools,
   transcripts,
@@ -21,3 +25,5 @@ export const SECTIONS: Section[] = [
   audit,
   operations,
 ];
+
+export const SECTIONS: Section[] = [frame, homeOf(SUBJECTS), ...SUBJECTS];

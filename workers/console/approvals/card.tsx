@@ -1,13 +1,11 @@
-import type { FC } from "hono/jsx";
+import type { Child, FC } from "hono/jsx";
 import type { Approval } from "../../../shared/calls/approval.ts";
 import type { CallState } from "../../../shared/calls/call.ts";
-import type { ApprovalDetail } from "../../../shared/calls/service.ts";
-import { fieldsOf, reveal } from "../../../shared/calls/summary.ts";
-import { HOUR_MS, MINUTE_MS } from "../../../shared/platform/time.ts";
+import { Ago, roughly } from "../frame/words.tsx";
 
 const STATES: Record<CallState, { label: string; tone: string }> = {
   pending: { label: "Waiting for you", tone: "warn" },
-  approved: { label: "Approved, waiting to run", tone: "good" },
+  approved: { label: "Approved", tone: "good" },
   running: { label: "Running", tone: "good" },
   succeeded: { label: "Done", tone: "good" },
   failed: { label: "Failed", tone: "bad" },
@@ -17,96 +15,96 @@ const STATES: Record<CallState, { label: string; tone: string }> = {
   cancelled: { label: "Cancelled", tone: "muted" },
 };
 
-const MAX_RESULT_SHOWN = 4000;
+export const StateBadge: FC<{ state: CallState }> = ({ state }) => (
+  <span class={`badge ${STATES[state].tone}`} data-state>
+    {STATES[state].label}
+  </span>
+);
 
-function timeLeft({ expires_at }: Approval): string {
-  const leftMs = Date.parse(expires_at) - Date.now();
-  if (leftMs < MINUTE_MS) return "under a minute left";
-  return leftMs < 2 * HOUR_MS
-    ? `${Math.floor(leftMs / MINUTE_MS)} min left`
-    : `${Math.floor(leftMs / HOUR_MS)} h left`;
+export function pathOf({ approval_id }: Approval): string {
+  return `/approvals/${approval_id}`;
 }
 
-export const StateBadge: FC<{ state: CallState }> = ({ state }) => (
-  <span class={`badge ${STATES[state].tone}`}>{STATES[state].label}</span>
-);
-
-const Arguments: FC<{ json: string }> = ({ json }) => (
-  <dl>
-    {[...fieldsOf(JSON.parse(json))].map(([path, value]) => (
-      <>
-        <dt>{path}</dt>
-        <dd>{reveal(typeof value === "string" && value !== "" ? value : JSON.stringify(value))}</dd>
-      </>
-    ))}
-  </dl>
-);
-
-const Actions: FC<{ approval: Approval }> = ({ approval: { approval_id, state, allowed_interfaces } }) => {
-  if (state === "unknown") {
+/** Approve is offered only below the whole action. Where that is not shown, a link leads to it. */
+const Choices: FC<{ approval: Approval; isWhole: boolean }> = ({ approval, isWhole }) => {
+  const describedBy = `title-${approval.approval_id}`;
+  const button = (name: string, value: string, label: string, tone?: string) => (
+    <button type="submit" name={name} value={value} class={tone} aria-describedby={describedBy}>
+      {label}
+    </button>
+  );
+  const review = (
+    <a class="button primary" href={pathOf(approval)} aria-describedby={describedBy}>
+      Read in full
+    </a>
+  );
+  if (approval.state === "unknown") {
     return (
-      <form method="post" action={`/approvals/${approval_id}/resolution`}>
+      <form method="post" action={`${pathOf(approval)}/resolution`}>
         <p>
-          It was sent, and no answer came. Check by hand whether it happened. Neither button sends anything.
+          It was sent, and no answer came. Check by hand whether it happened. Neither answer sends anything.
         </p>
         <div class="actions">
-          <button type="submit" name="resolution" value="not-run">
-            It did not run
-          </button>
-          <button type="submit" name="resolution" value="ran">
-            It ran
-          </button>
+          {isWhole
+            ? [button("resolution", "not-run", "It did not run"), button("resolution", "ran", "It ran")]
+            : review}
         </div>
       </form>
     );
   }
-  if (state !== "pending") return null;
+  if (approval.state !== "pending") return null;
+  const approve = approval.allowed_interfaces.includes("webui") ? (
+    button("decision", "approve_once", "Approve", "primary")
+  ) : (
+    <span class="muted">
+      To approve, send <code>/approve {approval.short_id}</code> from Signal.
+    </span>
+  );
   return (
-    <form method="post" action={`/approvals/${approval_id}/decision`} class="actions">
-      <button type="submit" name="decision" value="deny">
-        Deny
-      </button>
-      {allowed_interfaces.includes("webui") ? (
-        <button type="submit" name="decision" value="approve_once" class="primary">
-          Approve
-        </button>
-      ) : (
-        <span class="muted">Approve this one from Signal.</span>
-      )}
+    <form method="post" action={`${pathOf(approval)}/decision`} class="actions">
+      {button("decision", "deny", "Deny")}
+      {isWhole ? approve : review}
     </form>
   );
 };
 
-/** Who asks, for what, and every argument in full. */
-export const ApprovalCard: FC<{ detail: ApprovalDetail }> = ({ detail }) => {
-  const { approval, preview, result, message } = detail;
+interface CardProps {
+  id: string;
+  approval: Approval;
+  /** Whether the children hold every argument in full. */
+  isWhole: boolean;
+  children: Child;
+}
+
+/** Who asks, for what, for how long, and the owner's choices. */
+export const ApprovalCard: FC<CardProps> = ({ id, approval, isWhole, children }) => {
+  const { approval_id, short_id, state, risk, workload_id, tool_id } = approval;
   return (
-    <article class="card">
-      <StateBadge state={approval.state} />{" "}
-      <span class={`badge ${approval.risk === "high" ? "bad" : "muted"}`}>{approval.risk} risk</span>
-      <h2>
-        {approval.workload_id} asks to run {approval.tool_id}
-      </h2>
-      <p class="muted">
-        {[approval.short_id, approval.connector_reference, approval.state === "pending" && timeLeft(approval)]
-          .filter(Boolean)
-          .join(" · ")}
+    <article id={id} class="card request" aria-labelledby={`title-${approval_id}`}>
+      <p class="standing">
+        <span role="status">
+          <StateBadge state={state} />
+        </span>
+        <span class="muted" data-clock>
+          {state === "pending" ? (
+            `${roughly(Date.parse(approval.expires_at) - Date.now())} left`
+          ) : (
+            <Ago at={approval.decided_at ?? approval.created_at} />
+          )}
+        </span>
       </p>
-      {detail.sentence && <p>{reveal(detail.sentence)}</p>}
-      {detail.arguments && <Arguments json={detail.arguments} />}
-      {preview && <pre>{reveal(preview)}</pre>}
-      {message && approval.state !== "unknown" && <p>{message}</p>}
-      {result && (
-        <details>
-          <summary>
-            Result
-            {result.length > MAX_RESULT_SHOWN &&
-              ` (the first ${MAX_RESULT_SHOWN} of ${result.length} characters)`}
-          </summary>
-          <pre>{reveal(result.slice(0, MAX_RESULT_SHOWN))}</pre>
-        </details>
-      )}
-      <Actions approval={approval} />
+      <h2 id={`title-${approval_id}`}>
+        {workload_id} <span>{state === "pending" ? "asks" : "asked"} to run</span> {tool_id}
+      </h2>
+      <p class="facts">
+        <span class={risk === "high" ? "bad" : undefined}>
+          {risk === "read" ? "Read only" : `${risk} risk`}
+        </span>
+        <span>via {approval.connector_reference}</span>
+        <a href={pathOf(approval)}>{short_id || "Details"}</a>
+      </p>
+      {children}
+      <Choices approval={approval} isWhole={isWhole} />
     </article>
   );
 };

@@ -1,0 +1,3 @@
+/** To the Worker, the browser's script is text. */
+declare const text: string;
+export default text;
