@@ -5,6 +5,7 @@ import { channels } from "./channels/section.tsx";
 import type { Section } from "./context.ts";
 import { frame } from "./frame/section.ts";
 import { health } from "./health/section.tsx";
+import { history } from "./history/section.tsx";
 import { homeOf } from "./home/section.tsx";
 import { knowledge } from "./knowledge/section.tsx";
 import { monitors } from "./monitors/section.tsx";
@@ -15,6 +16,7 @@ import { transcripts } from "./transcripts/section.tsx";
 /** In the order of the navigation. */
 const SUBJECTS: Section[] = [
   approvals,
+  history,
   health,
   knowledge,
   tools,

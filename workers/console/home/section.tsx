@@ -7,6 +7,7 @@ import type { App, Section } from "../context.ts";
 import { Icon } from "../frame/icon.tsx";
 import { ledgersOf, livePage } from "../frame/page.tsx";
 import { Ago } from "../frame/words.tsx";
+import { ActivityChart, BrokenChain, weekSummary } from "../history/chart.tsx";
 import { AttentionList, gatherAttention } from "./attention.tsx";
 import { queueCards } from "./queue.tsx";
 
@@ -38,14 +39,15 @@ async function homePage(c: Context<App>, sections: Section[]): Promise<Response>
   const open = approvals.filter(needsOwner).reverse();
   const recent = approvals.filter((approval) => !needsOwner(approval)).slice(0, RECENT_SHOWN);
   const unheard = [...silent, ...failed];
-  return livePage(c, facts, async () => ({
-    title: "Now",
-    content: (
+  return livePage(c, facts, async () => {
+    const [cards, summary] = await Promise.all([queueCards(c.env, open), weekSummary(c.env)]);
+    const content = (
       <div class="columns">
         <div>
           <div id="queue" data-queue>
-            {await queueCards(c.env, open)}
+            {cards}
           </div>
+          <BrokenChain summary={summary} />
           {unheard.length > 0 && (
             <p id="unheard" class="card bad">
               No answer came from {unheard.join(", ")}. More may be waiting than is shown here.{" "}
@@ -62,11 +64,13 @@ async function homePage(c: Context<App>, sections: Section[]): Promise<Response>
         </div>
         <div>
           {items.length > 0 && <AttentionList items={items} />}
+          {summary && <ActivityChart summary={summary} />}
           {recent.length > 0 && <Recent approvals={recent} />}
         </div>
       </div>
-    ),
-  }));
+    );
+    return { title: "Now", content };
+  });
 }
 
 /** What needs the owner now, here and in each of `sections`. */
