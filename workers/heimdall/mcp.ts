@@ -1,4 +1,11 @@
-import { type CallToolResult, createMcpHandler, Server, type Tool } from "@modelcontextprotocol/server";
+import {
+  type CallToolResult,
+  createMcpHandler,
+  isLegacyRequest,
+  Server,
+  type Tool,
+  WebStandardStreamableHTTPServerTransport,
+} from "@modelcontextprotocol/server";
 import type { Reply } from "../../shared/calls/reply.ts";
 import { refused } from "../../shared/calls/reply.ts";
 import { type CallRequest, OpaqueId, Purpose } from "../../shared/calls/request.ts";
@@ -7,12 +14,14 @@ import { newId } from "../../shared/crypto/ids.ts";
 import { errorResponse } from "../../shared/errors/error.ts";
 import { logFailure } from "../../shared/errors/log.ts";
 import { INTERNAL_ERROR, type Result, refuse } from "../../shared/errors/result.ts";
-import type { Identity } from "../../shared/identity/credentials.ts";
+import { type Identity, NOT_AUTHENTICATED } from "../../shared/identity/credentials.ts";
 import { isObject, type JsonObject } from "../../shared/json/canonical.ts";
 import { parseExact, parseKeepingDigits } from "../../shared/json/exact.ts";
 import { mcpName } from "../../shared/tools/names.ts";
 import type { Authenticated } from "./authenticate.ts";
 import { type Env, ledgerOf } from "./env.ts";
+
+const SERVER_INFO = { name: "heimdall", version: "1" };
 
 const INSTRUCTIONS =
   "Some tools need the owner's approval. Such a call answers approval_required and runs by itself once " +
@@ -86,6 +95,19 @@ async function call(env: Env, identity: Identity, params: Params, exact: Result)
   }
 }
 
+/** Both generations get plain JSON. It costs far less than an event stream, and its status can still be 401. */
+async function answer(server: Server, request: Request, parsedBody: unknown): Promise<Response> {
+  if (request.method !== "POST" || !(await isLegacyRequest(request, parsedBody))) {
+    return createMcpHandler(() => server).fetch(request, { parsedBody });
+  }
+  const transport = new WebStandardStreamableHTTPServerTransport({
+    sessionIdGenerator: undefined,
+    enableJsonResponse: true,
+  });
+  await server.connect(transport);
+  return transport.handleRequest(request, { parsedBody });
+}
+
 export async function serveMcp(
   env: Env,
   { identity, body }: Authenticated,
@@ -106,26 +128,19 @@ export async function serveMcp(
   }
 
   let reply: Reply | undefined;
-  const handler = createMcpHandler(() => {
-    const server = new Server(
-      { name: "heimdall", version: "1" },
-      { capabilities: { tools: {} }, instructions: INSTRUCTIONS },
-    );
+  const server = new Server(SERVER_INFO, { capabilities: { tools: {} }, instructions: INSTRUCTIONS });
+  if (params) {
+    server.setRequestHandler("tools/call", async () => {
+      reply = await call(env, identity, params, exact);
+      return resultOf(reply);
+    });
+  } else {
     server.setRequestHandler("tools/list", async () => ({
       tools: (await ledgerOf(env).tools()).map(listed),
     }));
-    server.setRequestHandler("tools/call", async () => {
-      reply = await call(env, identity, params ?? {}, exact);
-      return resultOf(reply);
-    });
-    return server;
-  });
-  const response = await handler.fetch(request, { parsedBody: message });
-  if (!params) return response;
+  }
 
-  // The status is held back until the Ledger has answered, so that a revoked key gets its 401.
-  const answer = await response.arrayBuffer();
-  if (reply?.ok === false && reply.refusal.code === "authentication_failed")
-    return errorResponse(reply.refusal, reply.body);
-  return new Response(answer, response);
+  const response = await answer(server, request, message);
+  const isStranger = reply?.ok === false && reply.refusal.code === "authentication_failed";
+  return isStranger ? errorResponse(NOT_AUTHENTICATED) : response;
 }
