@@ -22,7 +22,16 @@ export default {
   usage: "",
   summary: "List open and recent requests",
   async run({ api, print }) {
-    const approvals = await (await api()).approvals();
-    print({ approvals }, approvals.map(describe).join("\n") || "No agent has asked for anything yet.");
+    const listing = await (await api()).get<{ approvals: Approval[]; unreachable?: string[] }>(
+      "/api/approvals",
+    );
+    const missing = listing.unreachable?.map(
+      (workload) => `No answer came from ${workload}, so its requests are missing.`,
+    );
+    print(
+      listing,
+      [...listing.approvals.map(describe), ...(missing ?? [])].join("\n") ||
+        "No agent has asked for anything yet.",
+    );
   },
 } satisfies Command;

@@ -21,7 +21,7 @@ async function bundleAnew(entry: string): Promise<string> {
     target: "es2024",
     conditions: ["workerd", "worker", "browser"],
     external: ["cloudflare:*", "node:*", ...builtinModules],
-    loader: { ".sql": "text", ".css": "text", ".client.js": "text" },
+    loader: { ".sql": "text" },
     jsx: "automatic",
     jsxImportSource: "hono/jsx",
     banner: { js: PRELUDE },

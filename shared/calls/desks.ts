@@ -1,17 +1,24 @@
-import type { Result } from "../errors/result.ts";
+import { type Result, refuse } from "../errors/result.ts";
+import { askEach } from "../platform/ask.ts";
 import { envelope } from "../platform/envelope.ts";
 import { type Bindings, heimdallBinding } from "../platform/settings.ts";
 import { type Approval, UNKNOWN_APPROVAL } from "./approval.ts";
 import type { ChannelDeskService } from "./service.ts";
 
+const HOLDER_SILENT = refuse(
+  "connector_unavailable",
+  "ledger_unreachable",
+  "A workload's gateway did not answer. Look at the request again before you repeat this.",
+);
+
 export function deskOf<Desk extends ChannelDeskService>(env: Bindings, workload: string): Desk {
   return env[heimdallBinding(workload)] as Desk;
 }
 
-/** Every workload's open and recent approvals, newest first. */
+/** The open and recent approvals of every workload that answers, newest first. */
 export async function allApprovals(desks: ChannelDeskService[]): Promise<Approval[]> {
-  const lists = await Promise.all(desks.map((desk) => desk.approvals(envelope(null))));
-  return lists.flat().sort((a, b) => b.created_at.localeCompare(a.created_at));
+  const lists = await askEach(desks, (desk) => desk.approvals(envelope(null)));
+  return lists.flatMap((list) => list ?? []).sort((a, b) => b.created_at.localeCompare(a.created_at));
 }
 
 /** Asks every workload, and gives the answer of the one that holds the approval. */
@@ -19,6 +26,10 @@ export async function fromHolder<Desk>(
   desks: Desk[],
   ask: (desk: Desk) => Promise<Result<Approval>>,
 ): Promise<Result<Approval>> {
-  const answers = await Promise.all(desks.map(ask));
-  return answers.find((answer) => answer.ok || answer.reason !== UNKNOWN_APPROVAL.reason) ?? UNKNOWN_APPROVAL;
+  const holds = (answer: Result<Approval>): boolean => answer.ok || answer.reason !== UNKNOWN_APPROVAL.reason;
+  const answers = await askEach(desks, ask, holds);
+  return (
+    answers.find((answer) => answer && holds(answer)) ??
+    (answers.includes(undefined) ? HOLDER_SILENT : UNKNOWN_APPROVAL)
+  );
 }

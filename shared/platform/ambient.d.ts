@@ -8,11 +8,6 @@ declare module "*.css" {
   export default text;
 }
 
-declare module "*.txt" {
-  const text: string;
-  export default text;
-}
-
 /** This Worker's slice of the manifest, as JSON. It is built in because a variable holds only 5 KB. */
 declare const PANTHEON_SETTINGS: string;
 

@@ -1,14 +1,18 @@
 import type { Stops } from "../../../shared/calls/service.ts";
 import { ok, type Result } from "../../../shared/errors/result.ts";
+import { answerOf } from "../../../shared/platform/ask.ts";
 import { envelope } from "../../../shared/platform/envelope.ts";
-import { desks, type Env } from "../context.ts";
+import type { Env } from "../context.ts";
+import { askLedgers, noAnswerFrom } from "../ledgers.ts";
 
+/** Whoever answers is changed, so that one Worker that is down cannot keep the others from stopping. */
 export async function setStops(env: Env, change: Partial<Stops>): Promise<Result> {
   const { locked } = change;
-  // All at once, so that one Worker's failure cannot keep the others from stopping.
-  const [results] = await Promise.all([
-    Promise.all(desks(env).map((desk) => desk.setStops(envelope(change)))),
-    locked === undefined ? undefined : env.LOGINS.setLocked(envelope(locked)),
+  const [{ answers, silent }, logins] = await Promise.all([
+    askLedgers(env, (desk) => desk.setStops(envelope(change))),
+    locked === undefined || answerOf(() => env.LOGINS.setLocked(envelope(locked)).then(() => true)),
   ]);
-  return results.find((result) => !result.ok) ?? ok(null);
+  const unchanged = logins ? silent : [...silent, "core"];
+  if (unchanged.length > 0) return noAnswerFrom(unchanged, "The others have made the change. Try again.");
+  return answers.find((answer) => !answer.ok) ?? ok(null);
 }
