@@ -1,0 +1,3 @@
+import captures from "./0001-captures.sql";
+
+export const MONITORS_MIGRATIONS: string[] = [captures];

@@ -1,0 +1,26 @@
+import { Cron } from "croner";
+
+/** Five fields cannot say more often than once a minute, which is what bounds a schedule. */
+const BOUNDED = /^(\S+(\s+\S+){4}|@[a-z]+)$/i;
+
+export function nextRunMs(schedule: string, timezone: string, afterMs: number): number | undefined {
+  return new Cron(schedule, { timezone }).nextRun(new Date(afterMs))?.getTime();
+}
+
+export function scheduleProblem(schedule: string): string | undefined {
+  const advice = 'write five cron fields, like "0 * * * *" for every hour';
+  if (!BOUNDED.test(schedule)) return advice;
+  try {
+    return nextRunMs(schedule, "UTC", Date.now()) === undefined ? "this date never comes" : undefined;
+  } catch {
+    return advice;
+  }
+}
+
+export function isTimezone(timeZone: string): boolean {
+  try {
+    return new Intl.DateTimeFormat("en", { timeZone }).resolvedOptions().timeZone !== "";
+  } catch {
+    return false;
+  }
+}
