@@ -1,3 +1,3 @@
-import chunks from "./0001-chunks.sql";
+import generations from "./0001-generations.sql";
 
-export const INDEX_MIGRATIONS: string[] = [chunks];
+export const INDEX_MIGRATIONS: string[] = [generations];

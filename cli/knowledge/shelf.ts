@@ -1,0 +1,171 @@
+import { join } from "node:path";
+import { AFFINE_COMPONENT } from "../../shared/knowledge/affine/connector.ts";
+import { documentText, documentTitle } from "../../shared/knowledge/affine/document.ts";
+import { AffineReader } from "../../shared/knowledge/affine/reader.ts";
+import type { Classification } from "../../shared/knowledge/conventions.ts";
+import { noteText, pageIdOf } from "../../shared/knowledge/notes.ts";
+import { type PageContent, revisionOf } from "../../shared/knowledge/page.ts";
+import type { AffineSettings } from "../../shared/knowledge/settings.ts";
+import type { UpstreamEntry } from "../../shared/manifest/fields.ts";
+import type { Manifest } from "../../shared/manifest/manifest.ts";
+import { secretNamesOf, type Upstream } from "../../shared/platform/upstream.ts";
+import { CliError } from "../command.ts";
+import { writeWhole } from "../files.ts";
+import type { Rig, Stage } from "../gates/capability.ts";
+import { notesFolderOf } from "./folder.ts";
+import { importNotes } from "./import.ts";
+
+/** A deployment whose AFFiNE users only read keeps its check pages under this name, made once by hand. */
+const STANDING_NAMESPACE = "pantheon";
+
+export interface Placed {
+  page_id: string;
+  revision: string;
+}
+
+/** Where checks put their synthetic pages, behind Pantheon's back, as the owner's editor would. */
+interface Shelf {
+  put(content: PageContent, rig: Rig): Promise<Placed>;
+}
+
+const shelves = new WeakMap<Stage, Shelf>();
+
+export function usesAffine({ knowledge }: Manifest): boolean {
+  return knowledge?.pages.type === "affine";
+}
+
+export function pageComponents(manifest: Manifest): string[] {
+  return usesAffine(manifest) ? [AFFINE_COMPONENT] : [];
+}
+
+export function pageConfiguration({ knowledge, workloads }: Manifest): unknown {
+  if (knowledge?.pages.type !== "affine") return knowledge?.pages.type;
+  return [
+    knowledge.pages,
+    Object.entries(workloads).flatMap(([name, { affine }]) => (affine ? [[name, affine]] : [])),
+  ];
+}
+
+export function workloadsListing({ workloads }: Manifest, ...tools: string[]): string[] {
+  return Object.keys(workloads).filter((name) => tools.some((tool) => workloads[name]?.tools[tool]));
+}
+
+export function writersOf(manifest: Manifest): string[] {
+  return workloadsListing(manifest, "mimir.draft", "mimir.update", "mimir.supersede", "mimir.trash");
+}
+
+export function canEditPages(manifest: Manifest): boolean {
+  return !usesAffine(manifest) || writersOf(manifest).length > 0;
+}
+
+/** One of the user's upstreams, to be reached from this process. */
+export function directly(
+  entry: UpstreamEntry,
+  { real }: Stage,
+): { upstream: Upstream; env: Record<string, unknown> } {
+  const { url, secret, headers, timeout } = entry;
+  const env = Object.fromEntries(secretNamesOf(entry).map((name) => [name, real.secret(name)]));
+  return { upstream: { url, secret, headers, timeoutMs: timeout }, env };
+}
+
+function folderShelf(): Shelf {
+  return {
+    async put(content, { stack }) {
+      const path = `${content.title}.md`;
+      writeWhole(join(stack.dir, "notes", path), noteText(content));
+      const folder = notesFolderOf(stack.stack.plan.deployment);
+      if (folder) await importNotes(folder, stack.api);
+      return { page_id: pageIdOf(path), revision: revisionOf(content) };
+    },
+  };
+}
+
+function affineShelf(settings: AffineSettings, env: Record<string, unknown>, stage: Stage): Shelf {
+  const values = new Map<string, unknown>();
+  const memory = { get: <Value>(key: string) => values.get(key) as Value, set: values.set.bind(values) };
+  const reader = new AffineReader(settings, env, memory);
+  const isStanding = settings.namespace === STANDING_NAMESPACE;
+  stage.onStop(async () => {
+    for (let cursor: string | undefined = ""; !isStanding && cursor !== undefined; ) {
+      const listed = await reader.list(cursor || undefined);
+      if (!listed.ok) return;
+      for (const docId of listed.value.pageIds) await reader.connector.write("trash_doc", { docId });
+      cursor = listed.value.next;
+    }
+  });
+  return {
+    async put(content) {
+      const title = documentTitle(content, settings.namespace);
+      const markdown = documentText(content);
+      const idOf = async (): Promise<string | undefined> => {
+        const found = await reader.titled(title);
+        if (!found.ok) throw new CliError(found.message);
+        return found.value.find(({ inTrash }) => !inTrash)?.id;
+      };
+      const docId = await idOf();
+      if (!docId) await reader.connector.write("create_doc_from_markdown", { title, markdown });
+      else if (!isStanding) await reader.connector.write("replace_doc_with_markdown", { docId, markdown });
+      const pages = await reader.read([docId ?? (await idOf()) ?? "none"]);
+      if (!pages.ok) throw new CliError(pages.message);
+      if (pages.value[0]) return pages.value[0];
+      throw new CliError(
+        `The checks need a page that they could not make. In AFFiNE, make one titled "${title}":\n\n${markdown}`,
+      );
+    },
+  };
+}
+
+/** Gives the throwaway deployment the user's kind of pages, under a namespace of its own. */
+export function stagePages(stage: Stage): void {
+  const { manifest, input } = stage.real;
+  const pages = manifest.knowledge?.pages;
+  if (pages?.type !== "affine") {
+    writeWhole(join(stage.dir, "notes", ".keep"), "");
+    stage.manifest.knowledge = { pages: { import: "notes" }, namespace: stage.namespace };
+    shelves.set(stage, folderShelf());
+    return;
+  }
+  // An AFFiNE user cannot be synthetic, so the synthetic workloads borrow connectors, a writer's first.
+  const names = [...new Set([...writersOf(manifest), ...Object.keys(manifest.workloads)])];
+  const [first = "", second = ""] = names.filter((name) => manifest.workloads[name]?.affine);
+  const identity = manifest.workloads[first]?.affine;
+  if (!identity)
+    throw new CliError("No workload has an `affine` connector, so there is nothing to check AFFiNE through.");
+  const namespace = canEditPages(manifest) ? stage.namespace : STANDING_NAMESPACE;
+  stage.manifest.knowledge = { pages: input.knowledge?.pages, namespace };
+  stage.first.affine = input.workloads[first]?.affine;
+  stage.second.affine = input.workloads[second]?.affine;
+  const { upstream, env } = directly(identity, stage);
+  shelves.set(
+    stage,
+    affineShelf({ upstream, user: identity.user, workspace: pages.workspace, namespace }, env, stage),
+  );
+}
+
+/** Writes a canonical page, or writes over the one with that title. */
+export function putPage(
+  rig: Rig,
+  title: string,
+  classification: Classification,
+  markdown: string,
+): Promise<Placed> {
+  const metadata = { type: "Topic", classification, canonical_state: "canonical" } as const;
+  return (shelves.get(rig.stage) as Shelf).put({ title, markdown, metadata }, rig);
+}
+
+/** Two pages that differ in little but whether `first` is cleared for them. */
+export async function putHerons(rig: Rig): Promise<{ cleared: Placed; secret: Placed }> {
+  return {
+    cleared: await putPage(rig, "Spare key", "private", "The spare key is under the stone heron."),
+    secret: await putPage(rig, "Safe code", "sensitive", "The safe code is painted on the stone heron."),
+  };
+}
+
+export function draftOf(title: string, source_type = "check"): object {
+  return {
+    title,
+    markdown: `${title} is a synthetic page.`,
+    type: "Topic",
+    provenance: { source_type, source_id: "1" },
+  };
+}
