@@ -1,18 +1,21 @@
 import { GENESIS, type Head, link } from "../../shared/audit/chain.ts";
-import type { AuditEvent } from "../../shared/audit/record.ts";
-import type { AuditIntakeService } from "../../shared/audit/service.ts";
+import { type AuditEvent, type AuditRecord, recordFields } from "../../shared/audit/record.ts";
+import { type AuditIntakeService, BROKEN, RESTORING } from "../../shared/audit/service.ts";
 import { newId } from "../../shared/crypto/ids.ts";
 import { envelope } from "../../shared/platform/envelope.ts";
-import { SECOND_MS, timestamp } from "../../shared/platform/time.ts";
+import { SECOND_MS } from "../../shared/platform/time.ts";
 import type { Memory } from "../../shared/tools/connector.ts";
-import type { Outbox } from "./outbox.ts";
+import type { JobResult, Outbox } from "./outbox.ts";
 
 const SHIP_DELAY_MS = SECOND_MS;
 const RECORDS_PER_SHIPMENT = 1000;
+/** At three bytes to a character, a shipment still fits one row of the archive. */
+const CHARACTERS_PER_SHIPMENT = 600_000;
 const TALLY_DELAY_MS = 5 * SECOND_MS;
 
 interface Parts {
-  stream: string;
+  /** The stream's name, less its epoch. */
+  name: string;
   ownerPseudonym: string;
   sql: SqlStorage;
   memory: Memory;
@@ -20,35 +23,34 @@ interface Parts {
   intake: AuditIntakeService;
 }
 
-/** One object's hash-chained log, and its way to core. */
+export function streamName(name: string, epoch: string | undefined): string {
+  return epoch ? `${name}@${epoch}` : name;
+}
+
+/** One object's hash-chained log. It keeps its head, and the records that core does not hold yet. */
 export class AuditStream {
   readonly #parts: Parts;
   readonly #tallies = new Map<string, AuditEvent & { count: number }>();
+  #stream: string;
+  #isShipmentDue = false;
+  #shipping: Promise<JobResult> | undefined;
 
   constructor(parts: Parts) {
     this.#parts = parts;
-    parts.outbox.handle("audit-ship", async () =>
-      (await this.#ship()) ? { againAtMs: Date.now() } : undefined,
-    );
+    this.#stream = streamName(parts.name, parts.memory.get<string>("audit-epoch"));
+    parts.outbox.handle("audit-ship", async () => {
+      this.#isShipmentDue = false;
+      await this.#shipping;
+      return this.#shipInTurn();
+    });
     parts.outbox.handle("audit-tally", () => void this.#writeTallies());
   }
 
   /** Call it inside the transaction that makes the change. It gives the record's `event_id`. */
   append(event: AuditEvent): string {
-    const { stream, ownerPseudonym, sql, outbox } = this.#parts;
-    const nowMs = Date.now();
-    const eventId = newId("evt");
-    const { head, line } = link(this.#head(), {
-      schema: "pantheon.audit.v1",
-      event_id: eventId,
-      occurred_at: timestamp(nowMs),
-      owner_id: ownerPseudonym,
-      stream,
-      ...event,
-    });
-    sql.exec("INSERT INTO audit VALUES (?, ?, ?)", head.sequence, head.hash, line);
-    outbox.add("audit-ship", "", nowMs + SHIP_DELAY_MS);
-    return eventId;
+    const fields = recordFields(this.#stream, this.#parts.ownerPseudonym, event);
+    this.#write(fields);
+    return fields.event_id;
   }
 
   /** For events that a stranger can cause at will: equal ones become one record with a `count`. */
@@ -58,11 +60,34 @@ export class AuditStream {
     this.#parts.outbox.add("audit-tally", "", Date.now() + TALLY_DELAY_MS);
   }
 
-  /** Returns once core holds every record written so far. */
+  /** Returns once core holds every record written so far. During a restore, the records wait. */
   async flush(): Promise<void> {
     this.#writeTallies();
-    const { sequence } = this.#head();
-    while (this.#shipped() < sequence) await this.#ship();
+    const [stream, { sequence }] = [this.#stream, this.#head()];
+    while (stream === this.#stream && this.#shipped() < sequence) {
+      if ((await this.#shipInTurn()) === "retry") return;
+    }
+    if (stream !== this.#stream) await this.flush();
+  }
+
+  /** Leaves the stream where core has it, and starts another. */
+  openEpoch(epoch: string): void {
+    const { name, sql, memory } = this.#parts;
+    sql.exec("DELETE FROM audit");
+    memory.set("audit-shipped", 0);
+    memory.set("audit-epoch", epoch);
+    this.#stream = streamName(name, epoch);
+    this.#isShipmentDue = false;
+  }
+
+  #write(fields: object): void {
+    const { sql, outbox } = this.#parts;
+    const { head, line } = link(this.#head(), fields);
+    sql.exec("INSERT INTO audit VALUES (?, ?, ?)", head.sequence, head.hash, line);
+    if (this.#isShipmentDue) return;
+    this.#isShipmentDue = true;
+    // After the transaction, whose rollback would undo the job but not the flag, and before the same commit.
+    queueMicrotask(() => outbox.add("audit-ship", "", Date.now() + SHIP_DELAY_MS));
   }
 
   #head(): Head {
@@ -79,22 +104,48 @@ export class AuditStream {
     this.#tallies.clear();
   }
 
-  /** Ships one batch, and says whether more may be waiting. */
-  async #ship(): Promise<boolean> {
-    const { stream, sql, memory, intake } = this.#parts;
-    const shipped = this.#shipped();
-    const lines = sql
-      .exec<{ line: string }>(
-        "SELECT line FROM audit WHERE sequence > ? ORDER BY sequence LIMIT ?",
-        shipped,
-        RECORDS_PER_SHIPMENT,
-      )
-      .toArray()
-      .map(({ line }) => line);
-    if (lines.length === 0) return false;
-    const held = await intake.append(envelope({ stream, firstSequence: shipped + 1, lines }));
-    if (!held.ok) throw new Error(held.message);
-    memory.set("audit-shipped", held.value);
-    return lines.length === RECORDS_PER_SHIPMENT;
+  #unshipped(limit: number): string[] {
+    const query = "SELECT line FROM audit WHERE sequence > ? ORDER BY sequence LIMIT ?";
+    return Array.from(this.#parts.sql.exec(query, this.#shipped(), limit).raw(), ([line]) => line as string);
+  }
+
+  /** One at a time: to core, a shipment that was overtaken would look like a stream that was wound back. */
+  #shipInTurn(): Promise<JobResult> {
+    this.#shipping ??= this.#ship().finally(() => {
+      this.#shipping = undefined;
+    });
+    return this.#shipping;
+  }
+
+  async #ship(): Promise<JobResult> {
+    const { sql, memory, intake } = this.#parts;
+    const waiting = this.#unshipped(RECORDS_PER_SHIPMENT);
+    let characters = 0;
+    const lines = waiting.filter((line, index) => {
+      characters += line.length;
+      return index === 0 || characters <= CHARACTERS_PER_SHIPMENT;
+    });
+    if (lines.length === 0) return undefined;
+
+    const held = await intake.append(
+      envelope({ stream: this.#stream, firstSequence: this.#shipped() + 1, lines }),
+    );
+    if (held.ok) {
+      memory.set("audit-shipped", held.value);
+      sql.exec("DELETE FROM audit WHERE sequence < ?", held.value);
+      const isFull = lines.length < waiting.length || lines.length === RECORDS_PER_SHIPMENT;
+      return isFull ? { againAtMs: Date.now() } : undefined;
+    }
+    if (held.reason === RESTORING) return "retry";
+    if (held.reason !== BROKEN) throw new Error(held.message);
+    this.#startOver();
+    return { againAtMs: Date.now() };
+  }
+
+  /** Core has recorded the break. Left on a stream that it refuses, no later record would ever be archived. */
+  #startOver(): void {
+    const records: AuditRecord[] = this.#unshipped(-1).map((line) => JSON.parse(line));
+    this.openEpoch(newId("epoch"));
+    for (const record of records) this.#write({ ...record, stream: this.#stream, hash: undefined });
   }
 }

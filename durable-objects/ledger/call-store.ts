@@ -60,6 +60,11 @@ export class CallStore {
     }
   }
 
+  removeBodies(callId: string, kinds: BodyKind[]): void {
+    for (const kind of kinds)
+      this.#sql.exec("DELETE FROM bodies WHERE call_id = ? AND kind = ?", callId, kind);
+  }
+
   body(callId: string, kind: BodyKind): string | undefined {
     const parts = this.#sql
       .exec<{ bytes: ArrayBuffer }>(

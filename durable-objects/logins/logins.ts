@@ -10,6 +10,8 @@ type PassKind = "link" | "session";
 export class Logins extends PantheonObject {
   constructor(ctx: DurableObjectState, env: ObjectEnv) {
     super(ctx, env, "logins", LOGINS_MIGRATIONS);
+    // Since the backup, a link may have been spent and a session shut out.
+    this.afterRestore = () => void this.sql.exec("DELETE FROM passes");
   }
 
   newLink(): string {

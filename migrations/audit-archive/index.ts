@@ -1,3 +1,3 @@
-import segments from "./0001-segments.sql";
+import archive from "./0001-archive.sql";
 
-export const AUDIT_ARCHIVE_MIGRATIONS: string[] = [segments];
+export const AUDIT_ARCHIVE_MIGRATIONS: string[] = [archive];

@@ -83,6 +83,15 @@ export interface ChainState {
   signed_at?: string;
 }
 
+/** Counts of records. */
+export interface GrafanaState {
+  sent: number;
+  rejected: number;
+  waiting: number;
+  /** Why the last push failed, such as "answers 401". */
+  problem?: string;
+}
+
 export interface Summary {
   /** Rounded down to the minute. */
   since: string;
@@ -95,4 +104,6 @@ export interface Summary {
   /** What waits for the owner now, however old. */
   waiting: { approvals: number; unknown: number };
   chain: ChainState;
+  /** Present while `audit-export` is on. */
+  grafana?: GrafanaState;
 }

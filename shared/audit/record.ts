@@ -1,4 +1,6 @@
 import * as z from "zod";
+import { newId } from "../crypto/ids.ts";
+import { timestamp } from "../platform/time.ts";
 
 /** What an object says about one event. It holds ids, fixed words and hashes: never content. */
 export const AuditEvent = z.object({
@@ -37,3 +39,20 @@ export const AuditRecord = z.looseObject({
   hash: z.string(),
 });
 export type AuditRecord = z.infer<typeof AuditRecord>;
+
+/** The record of an event that happens now, before it is linked into its chain. */
+export function recordFields(
+  stream: string,
+  ownerPseudonym: string,
+  event: AuditEvent,
+): { event_id: string } {
+  const fields = {
+    schema: "pantheon.audit.v1",
+    event_id: newId("evt"),
+    occurred_at: timestamp(Date.now()),
+    owner_id: ownerPseudonym,
+    stream,
+    ...event,
+  };
+  return fields;
+}

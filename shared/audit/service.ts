@@ -1,6 +1,7 @@
 import type { Result } from "../errors/result.ts";
 import type { Envelope } from "../platform/envelope.ts";
 import type { History, SearchQuery, Summary, Trace } from "./history.ts";
+import type { SignedRecord } from "./signature.ts";
 
 export interface Shipment {
   stream: string;
@@ -8,15 +9,14 @@ export interface Shipment {
   lines: string[];
 }
 
+/** Why the archive turns a shipment away: it does not continue its stream, or a restore is under way. */
+export const BROKEN = "chain_broken";
+export const RESTORING = "restoring";
+
 /** Core's `AuditIntake` entrypoint, bound as `AUDIT` in every Worker that has objects. */
 export interface AuditIntakeService {
   /** Gives the last sequence number that the archive now holds for the stream. */
   append(request: Envelope<Shipment>): Promise<Result<number>>;
-}
-
-export interface AuditPage {
-  text: string;
-  next: number | null;
 }
 
 /**
@@ -26,10 +26,24 @@ export interface AuditPage {
 export interface AuditReaderService {
   /** Newest first, with one entry for each action. */
   search(request: Envelope<SearchQuery>): Promise<History>;
-  /** By an event, request, task, call, approval or key id, or a `detail_reference`. */
-  trace(request: Envelope<string>): Promise<Trace>;
+  /** By an event, request, task, call, approval or key id, or a `detail_reference`. The runtime reserves `trace`. */
+  traceOf(request: Envelope<string>): Promise<Trace>;
   summary(request: Envelope<{ sinceMs: number }>): Promise<Summary>;
-  page(request: Envelope<{ after: number }>): Promise<AuditPage>;
-  /** The lines of every record that mentions one of these ids. */
-  mentioning(request: Envelope<string[]>): Promise<string[]>;
+  /** Every record as JSON Lines. The last one signs all the others. */
+  export(request: Envelope): Promise<ReadableStream<Uint8Array>>;
+}
+
+/** Core's `AuditEpochs` entrypoint, bound as `AUDIT_EPOCHS` in the console, for backup and restore. */
+export interface AuditEpochsService {
+  /** Records that a backup is being taken, and signs what it will hold. */
+  noteBackup(request: Envelope<string>): Promise<SignedRecord>;
+  /** The restore that has replaced the archive and is not yet through with the other objects. */
+  unfinishedRestore(request: Envelope): Promise<Restore | null>;
+  finishRestore(request: Envelope): Promise<void>;
+}
+
+export interface Restore {
+  backupId: string;
+  /** Ends the name of every stream from then on, so that no record of the lost timeline shares a name. */
+  epoch: string;
 }

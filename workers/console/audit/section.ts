@@ -1,37 +1,56 @@
 import { Hono } from "hono";
-import type { AuditRecord } from "../../../shared/audit/record.ts";
+import * as z from "zod";
+import { ACTION_STATUSES } from "../../../shared/audit/history.ts";
 import type { AuditReaderService } from "../../../shared/audit/service.ts";
+import { errorResponse } from "../../../shared/errors/error.ts";
+import { validate } from "../../../shared/errors/validate.ts";
+import { Duration, word } from "../../../shared/manifest/fields.ts";
 import { envelope } from "../../../shared/platform/envelope.ts";
-import { streamOf } from "../../../shared/platform/stream.ts";
 import type { App, Env, Section } from "../context.ts";
 import { flushAudit } from "../operations/stewards.ts";
+import { backupRoutes } from "./backup.ts";
 
-function readerOf(env: Env): AuditReaderService {
-  return env.AUDIT_READER as AuditReaderService;
-}
+const SearchParameters = z.strictObject({
+  text: z.string().max(500).optional(),
+  workload: z.string().optional(),
+  status: word(ACTION_STATUSES).optional(),
+  before: z.coerce.number().int().positive().optional(),
+  limit: z.coerce.number().int().positive().optional(),
+});
 
-async function* exported(env: Env): AsyncGenerator<Uint8Array> {
-  for (let after: number | null = 0; after !== null; ) {
-    const { text, next } = await readerOf(env).page(envelope({ after }));
-    yield new TextEncoder().encode(text);
-    after = next;
-  }
+const SummaryParameters = z.strictObject({ since: Duration.prefault("7d") });
+
+/** The archive, once it holds everything up to this moment. */
+async function upToDate(env: Env): Promise<{ archive: AuditReaderService }> {
+  await flushAudit(env);
+  return { archive: env.AUDIT_READER as AuditReaderService };
 }
 
 const routes = new Hono<App>()
   .get("/api/audit/export", async (c) => {
-    await flushAudit(c.env);
-    return new Response(streamOf(exported(c.env)));
+    const { archive } = await upToDate(c.env);
+    return new Response(await archive.export(envelope(null)), {
+      headers: { "content-type": "application/jsonl" },
+    });
   })
   .get("/api/audit/trace/:id", async (c) => {
-    await flushAudit(c.env);
-    const find = async (ids: string[]): Promise<AuditRecord[]> =>
-      (await readerOf(c.env).mentioning(envelope(ids))).map((line) => JSON.parse(line));
-    const named = await find([c.req.param("id")]);
-    const ids = named.flatMap((record) =>
-      [record.event_id, record.subject_id ?? [], record.request_id ?? []].flat(),
+    const { archive } = await upToDate(c.env);
+    return Response.json(await archive.traceOf(envelope(c.req.param("id"))));
+  })
+  .get("/api/audit/search", async (c) => {
+    const query = validate(SearchParameters, c.req.query());
+    if (!query.ok) return errorResponse(query);
+    const { archive } = await upToDate(c.env);
+    return Response.json(await archive.search(envelope(query.value)));
+  })
+  .get("/api/audit/summary", async (c) => {
+    const query = validate(SummaryParameters, c.req.query());
+    if (!query.ok) return errorResponse(query);
+    const { archive } = await upToDate(c.env);
+    return Response.json(
+      await archive.summary(envelope({ sinceMs: Math.max(Date.now() - query.value.since, 0) })),
     );
-    return Response.json({ records: await find(ids) });
-  });
+  })
+  .route("/", backupRoutes);
 
 export const audit: Section = { routes };
