@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import { ChainVerifier } from "../../shared/audit/chain.ts";
 import type { AuditRecord } from "../../shared/audit/record.ts";
 import type { Credential } from "../../shared/identity/credentials.ts";
@@ -146,9 +147,13 @@ export default {
   ],
   configuration: pinnedConnectors,
   stage({ real, manifest }) {
-    const connectors = pinnedConnectors(real.manifest).map(({ workload, name, component }, index) => [
+    const connectors = pinnedConnectors(real.manifest).map(({ workload, name, component, entry }, index) => [
       `pinned-${index}`,
-      { ...real.input.workloads[workload]?.connectors?.[name], component },
+      {
+        ...real.input.workloads[workload]?.connectors?.[name],
+        component,
+        ...(entry.command && { cwd: resolve(real.dir, entry.cwd ?? ".") }),
+      },
     ]);
     if (connectors.length > 0) manifest.workloads.pinned = { connectors: Object.fromEntries(connectors) };
   },

@@ -18,7 +18,6 @@ import { ok, type Refusal, type Result, refuse } from "../../shared/errors/resul
 import type { Identity } from "../../shared/identity/credentials.ts";
 import { isEnabled } from "../../shared/platform/settings.ts";
 import {
-  decide,
   INTERFACE_NEEDS,
   type Interface,
   type ToolPolicy,
@@ -89,9 +88,9 @@ export class Admission {
   async #propose(request: CallRequest): Promise<Result<Proposal>> {
     const tool = await this.#catalogue.find(request.tool, { asOwner: request.via === "owner" });
     if (!tool.ok) return tool;
-    const valid = tool.value.check(request.arguments);
-    if (!valid.ok) return valid;
-    const verdict = decide(tool.value.policy, request.arguments);
+    const judged = tool.value.judge(request.arguments);
+    if (!judged.ok) return judged;
+    const verdict = judged.value;
     if (verdict.decision === "deny")
       return refuse("policy_denied", verdict.reason, "Policy does not allow this call. Nothing ran.");
     const action = await prepareAction(tool.value, verdict.arguments, request);
@@ -116,6 +115,10 @@ export class Admission {
     const stopped = this.#stopped(request);
     if (stopped) return this.#refuse(identity, request, stopped);
     if (!proposal.ok) return this.#refuse(identity, request, proposal);
+
+    // Much was awaited since the tool was found, and an approval must not outlive a change seen meanwhile.
+    const changed = this.#catalogue.changeTo(proposal.value.action.tool);
+    if (changed) return this.#refuse(identity, request, changed);
 
     const admitted = this.#start(identity, request, proposal.value);
     if (admitted.ok && requestHash) calls.bindRequest(request.request_id, requestHash, admitted.call.id);

@@ -1,21 +1,16 @@
+import { ACTION_CHANGED } from "../../shared/calls/call.ts";
 import type { ListedTool } from "../../shared/calls/service.ts";
-import { sha256 } from "../../shared/crypto/hash.ts";
-import { ok, type Result, refuse } from "../../shared/errors/result.ts";
-import { canonicalJson } from "../../shared/json/canonical.ts";
+import { ok, type Refusal, type Result, refuse } from "../../shared/errors/result.ts";
 import { isEnabled } from "../../shared/platform/settings.ts";
-import { MINUTE_MS, SECOND_MS, within } from "../../shared/platform/time.ts";
+import { type Judge, judgeOf, MISFIT } from "../../shared/policy/judge.ts";
 import type { ToolPolicy } from "../../shared/policy/policy.ts";
-import { type ArgumentCheck, argumentCheck } from "../../shared/tools/arguments.ts";
 import { BuiltInConnector } from "../../shared/tools/built-in-connector.ts";
 import { BUILT_IN_TOOLS } from "../../shared/tools/built-in-tools.ts";
 import type { Connector, Host, ToolDefinition } from "../../shared/tools/connector.ts";
-import { connectorFor } from "../../shared/tools/connectors.ts";
+import { definitionHash, publishedSchema } from "../../shared/tools/definition.ts";
 import { mcpName } from "../../shared/tools/names.ts";
-
-const RECHECK_INTERVAL_MS = 5 * MINUTE_MS;
-
-/** How long a slow connector may hold up a listing or a call, before its pinned definitions serve. */
-const RECHECK_DEADLINE_MS = 3 * SECOND_MS;
+import type { Pins } from "./pins.ts";
+import type { Source } from "./source.ts";
 
 const NO_SUCH_TOOL = refuse("policy_denied", "unlisted_tool", "This workload has no such tool. Nothing ran.");
 const DISABLED = refuse(
@@ -23,163 +18,131 @@ const DISABLED = refuse(
   "capability_disabled",
   "This tool's capability is not enabled. Nothing ran.",
 );
-const WITHHELD = refuse(
+/** The precise mistake would show the agent a rule or a fixed argument, so only the owner gets it. */
+const MISCONFIGURED = refuse(
   "policy_denied",
-  "definition_changed",
-  "The tool changed, and is withheld until the owner accepts that. Nothing ran.",
+  MISFIT,
+  "This tool is withheld, because its manifest entry does not fit its schema. Nothing ran.",
 );
-const NOT_OFFERED = refuse("connector_unavailable", "not_offered", "The connector does not offer this tool.");
 
 export interface Tool {
   policy: ToolPolicy;
   connector: Connector;
   definition: ToolDefinition;
   definitionHash: string;
-  check: ArgumentCheck;
+  judge: Judge;
   idempotent: boolean;
 }
 
-interface Source {
-  connector: Connector;
-  policies: ToolPolicy[];
-  /** By the manifest's name. A tool that has never been seen is absent. */
-  tools: Map<string, Result<Tool>>;
-  checkedAtMs: number;
-  checking?: Promise<Result>;
+export interface Entry {
+  policy: ToolPolicy;
+  /** Absent for a built-in tool, whose definition changes only with our own code and is not pinned. */
+  source?: Source;
+  built?: { hash: string; tool: Promise<Result<Tool>> };
 }
 
-/** The tools that a workload has: its manifest entries, each joined to a pinned definition. */
+/** The tools that a workload has: its manifest entries, each joined to a pinned definition on first use. */
 export class Catalogue {
-  readonly #sql: SqlStorage;
+  readonly entries: Entry[];
+  readonly sources: Source[];
   readonly #host: Host;
-  readonly #sources = new Map<string, Source>();
-  readonly #entries = new Map<string, { policy: ToolPolicy; source: Source }>();
+  readonly #pins: Pins;
+  readonly #byName = new Map<string, Entry>();
 
-  constructor(sql: SqlStorage, host: Host) {
-    this.#sql = sql;
+  constructor(host: Host, pins: Pins, sources: Source[]) {
     this.#host = host;
-    for (const policy of host.settings.tools) {
-      const source = this.#sourceOf(policy);
-      source.policies.push(policy);
-      this.#entries.set(policy.tool, { policy, source }).set(mcpName(policy.tool), { policy, source });
-    }
-    for (const source of this.#sources.values()) this.#loadPins(source);
+    this.#pins = pins;
+    this.sources = sources;
+    const sourceOf = new Map(
+      sources.flatMap((source) => source.parts.policies.map((policy) => [policy, source])),
+    );
+    this.entries = host.settings.tools.map((policy) => ({ policy, source: sourceOf.get(policy) }));
+    for (const entry of this.entries)
+      this.#byName.set(entry.policy.tool, entry).set(mcpName(entry.policy.tool), entry);
   }
 
   policy(name: string): ToolPolicy | undefined {
-    return this.#entries.get(name)?.policy;
+    return this.#byName.get(name)?.policy;
   }
 
   /** With `fresh`, the upstream is asked now, and its failure to answer is the result. */
   async find(name: string, { fresh = false, asOwner = false } = {}): Promise<Result<Tool>> {
-    const entry = this.#entries.get(name);
-    if (!entry || (!asOwner && this.#isOwnerOnly(entry.policy))) return NO_SUCH_TOOL;
+    const entry = this.#byName.get(name);
+    if (!entry || (!asOwner && this.isOwnerOnly(entry.policy))) return NO_SUCH_TOOL;
     const { policy, source } = entry;
-    if (!this.#isOn(policy)) return DISABLED;
+    if (!this.isOn(policy)) return DISABLED;
 
-    if (fresh || !source.tools.has(policy.tool)) {
-      const checked = await this.#recheck(source);
+    if (source && (fresh || (!source.isTrusted && !source.isPinned(policy.upstreamName)))) {
+      const checked = await source.check();
       if (!checked.ok) return checked;
-    } else if (this.#isStale(source)) {
-      await within(RECHECK_DEADLINE_MS, this.#recheck(source));
+    } else if (source && !source.isTrusted) {
+      await source.checkBriefly();
     }
-    return source.tools.get(policy.tool) ?? NOT_OFFERED;
+    const tool = await this.toolOf(entry);
+    return !tool.ok && tool.reason === MISFIT ? MISCONFIGURED : tool;
+  }
+
+  /** Why a tool that was found earlier no longer stands as it did. It asks no upstream. */
+  changeTo({ policy, definitionHash }: Tool): Refusal | undefined {
+    const standing = this.#byName.get(policy.tool)?.source?.standing(policy.upstreamName);
+    if (standing && !standing.ok) return standing;
+    return standing && standing.value !== definitionHash ? ACTION_CHANGED : undefined;
+  }
+
+  /** Just before a call is sent. An upstream that is in doubt, and will not show its tools, gets no call. */
+  async confirm(tool: Tool): Promise<Result> {
+    const source = this.#byName.get(tool.policy.tool)?.source;
+    const checked = source && !source.isTrusted ? await source.check() : undefined;
+    return checked?.ok === false ? checked : (this.changeTo(tool) ?? ok(null));
   }
 
   async list(): Promise<ListedTool[]> {
-    const stale = [...this.#sources.values()].filter(
-      (source) => this.#isStale(source) && source.policies.some((policy) => this.#isOn(policy)),
-    );
-    await within(RECHECK_DEADLINE_MS, Promise.all(stale.map((source) => this.#recheck(source))));
-    return this.#host.settings.tools.flatMap((policy) => {
-      const tool = this.#entries.get(policy.tool)?.source.tools.get(policy.tool);
-      if (!tool?.ok || !this.#isOn(policy) || this.#isOwnerOnly(policy)) return [];
-      return [{ ...tool.value.definition, name: policy.tool, risk: policy.risk }];
+    const inUse = this.sources.filter(({ parts }) => parts.policies.some((policy) => this.isOn(policy)));
+    await Promise.all(inUse.map((source) => source.checkBriefly()));
+    const shown = this.entries.filter(({ policy }) => this.isOn(policy) && !this.isOwnerOnly(policy));
+    const tools = await Promise.all(shown.map((entry) => this.toolOf(entry)));
+    return tools.flatMap((tool) => {
+      if (!tool.ok) return [];
+      const { policy, definition } = tool.value;
+      const inputSchema = publishedSchema(definition.inputSchema, Object.keys(policy.fixed ?? {}));
+      return [{ name: policy.tool, description: definition.description, inputSchema, risk: policy.risk }];
     });
   }
 
-  #isOn(policy: ToolPolicy): boolean {
+  isOn(policy: ToolPolicy): boolean {
     return policy.needs.every((capability) => isEnabled(this.#host.settings, capability));
   }
 
-  #isOwnerOnly(policy: ToolPolicy): boolean {
+  isOwnerOnly(policy: ToolPolicy): boolean {
     return BUILT_IN_TOOLS.get(policy.tool)?.ownerOnlyWith !== undefined;
   }
 
-  #isStale(source: Source): boolean {
-    return Date.now() - source.checkedAtMs >= RECHECK_INTERVAL_MS;
+  /** As things stand. It asks no upstream. */
+  toolOf(entry: Entry): Result<Tool> | Promise<Result<Tool>> {
+    const standing = entry.source?.standing(entry.policy.upstreamName) ?? ok("");
+    if (!standing.ok) return standing;
+    if (entry.built?.hash !== standing.value)
+      entry.built = { hash: standing.value, tool: this.#build(entry, standing.value) };
+    return entry.built.tool;
   }
 
-  #sourceOf(policy: ToolPolicy): Source {
-    const key = policy.connector ?? `built-in ${policy.tool}`;
-    const known = this.#sources.get(key);
-    if (known) return known;
+  async #build({ policy, source }: Entry, pinnedHash: string): Promise<Result<Tool>> {
     const builtIn = BUILT_IN_TOOLS.get(policy.tool);
-    const markStale = (): void => {
-      source.checkedAtMs = 0;
-    };
-    const connector = builtIn
-      ? new BuiltInConnector(builtIn, this.#host)
-      : connectorFor(key, this.#host, markStale);
-    const source: Source = { connector, policies: [], tools: new Map(), checkedAtMs: 0 };
-    this.#sources.set(key, source);
-    return source;
-  }
-
-  #recheck(source: Source): Promise<Result> {
-    source.checking ??= this.#compare(source).finally(() => {
-      source.checking = undefined;
+    const connector = source?.parts.connector() ?? (builtIn && new BuiltInConnector(builtIn, this.#host));
+    const offered = source
+      ? ok([this.#pins.definition(source.parts.name, policy.upstreamName)])
+      : await connector?.definitions();
+    const definition = offered?.ok ? offered.value[0] : undefined;
+    if (!connector || !definition) return NO_SUCH_TOOL;
+    const judge = await judgeOf(policy, definition.inputSchema);
+    if (!judge.ok) return judge;
+    return ok({
+      policy,
+      connector,
+      definition,
+      definitionHash: pinnedHash || definitionHash(definition),
+      judge: judge.value,
+      idempotent: builtIn?.idempotent ?? false,
     });
-    return source.checking;
-  }
-
-  async #compare(source: Source): Promise<Result> {
-    const offered = await source.connector.definitions();
-    if (!offered.ok) return offered;
-    source.checkedAtMs = Date.now();
-    const byName = new Map(offered.value.map((definition) => [definition.name, definition]));
-    for (const policy of source.policies) {
-      const definition = byName.get(policy.upstreamName);
-      const seen = definition ? canonicalJson(definition) : null;
-      // Built-in definitions change only with our own code, so they are not pinned.
-      if (policy.connector === undefined) this.#hold(source, policy, seen ?? "", seen);
-      else this.#pin(policy, seen);
-    }
-    this.#loadPins(source);
-    return ok(null);
-  }
-
-  #pin({ connector = "", upstreamName }: ToolPolicy, seen: string | null): void {
-    const update = "UPDATE pins SET seen = ?3 WHERE connector = ?1 AND name = ?2 AND seen IS NOT ?3";
-    this.#sql.exec(update, connector, upstreamName, seen);
-    if (seen !== null)
-      this.#sql.exec("INSERT OR IGNORE INTO pins VALUES (?1, ?2, ?3, ?3)", connector, upstreamName, seen);
-  }
-
-  #loadPins(source: Source): void {
-    for (const policy of source.policies) {
-      const [pin] = this.#sql
-        .exec<{ pinned: string; seen: string | null }>(
-          "SELECT pinned, seen FROM pins WHERE connector = ? AND name = ?",
-          policy.connector ?? "",
-          policy.upstreamName,
-        )
-        .toArray();
-      if (pin) this.#hold(source, policy, pin.pinned, pin.seen);
-    }
-  }
-
-  #hold({ connector, tools }: Source, policy: ToolPolicy, pinned: string, seen: string | null): void {
-    if (seen !== pinned) {
-      tools.set(policy.tool, seen === null ? NOT_OFFERED : WITHHELD);
-      return;
-    }
-    const definition: ToolDefinition = JSON.parse(pinned);
-    const idempotent = BUILT_IN_TOOLS.get(policy.tool)?.idempotent ?? false;
-    const check = argumentCheck(definition.inputSchema);
-    tools.set(
-      policy.tool,
-      ok({ policy, connector, definition, definitionHash: sha256(pinned), check, idempotent }),
-    );
   }
 }

@@ -4,7 +4,7 @@ import { sha256 } from "../../shared/crypto/hash.ts";
 import { logFailure } from "../../shared/errors/log.ts";
 import { ok, type Result } from "../../shared/errors/result.ts";
 import { highestOf } from "../../shared/knowledge/conventions.ts";
-import { UNREACHABLE } from "../../shared/mcp/client.ts";
+import { SESSION_ENDED, UNREACHABLE } from "../../shared/mcp/wire.ts";
 import { SECOND_MS } from "../../shared/platform/time.ts";
 import { BUILT_IN_TOOLS } from "../../shared/tools/built-in-tools.ts";
 import type { Outcome } from "../../shared/tools/connector.ts";
@@ -63,20 +63,28 @@ export class Dispatcher {
   }
 
   async #runAllowed(call: Call, action: Action, stored: boolean): Promise<Settled> {
-    const ready = call.risk === "read" ? ok(null) : await this.#readyToWrite(action.tool);
-    const outcome: Outcome = ready.ok ? await this.#send(call, action) : { kind: "refused", refusal: ready };
+    let outcome = await this.#sendIfReady(call, action);
+    // The server restarted, and turned the read away. It goes again once the tool is seen to be the same.
+    if (call.risk === "read" && outcome.kind === "refused" && outcome.refusal === SESSION_ENDED)
+      outcome = await this.#sendIfReady(call, action);
     // The `run` job finds out by the call's key what became of it.
     if (outcome.kind === "lost" && action.tool.idempotent) return { call };
     return this.#books.commits.soon(() => this.#settle(call, outcome, stored));
+  }
+
+  async #sendIfReady(call: Call, action: Action): Promise<Outcome> {
+    const ready = await (call.risk === "read"
+      ? this.#catalogue.confirm(action.tool)
+      : this.#readyToWrite(action.tool));
+    return ready.ok ? this.#send(call, action) : { kind: "refused", refusal: ready };
   }
 
   async #readyToWrite(tool: Tool): Promise<Result> {
     const reached = await this.#ping(tool);
     if (!reached.ok) return reached;
     // The ping may have reconnected, and the owner may have paused meanwhile.
-    const current = await this.#catalogue.find(tool.policy.tool);
-    if (!current.ok) return current;
-    if (current.value.definitionHash !== tool.definitionHash) return ACTION_CHANGED;
+    const confirmed = await this.#catalogue.confirm(tool);
+    if (!confirmed.ok) return confirmed;
     return stopRefusal(this.#books.stops) ?? ok(null);
   }
 
@@ -119,7 +127,8 @@ export class Dispatcher {
     const tool = await this.#catalogue.find(call.tool, { fresh: true, asOwner: true });
     if (!tool.ok) return tool;
     const reached = await this.#ping(tool.value);
-    if (!reached.ok) return reached;
+    const confirmed = reached.ok ? await this.#catalogue.confirm(tool.value) : reached;
+    if (!confirmed.ok) return confirmed;
     return prepareAction(tool.value, this.#frozen(call).arguments, call.cause);
   }
 

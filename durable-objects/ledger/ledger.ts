@@ -19,6 +19,7 @@ import type { Identity, KeyRecord } from "../../shared/identity/credentials.ts";
 import { SECOND_MS } from "../../shared/platform/time.ts";
 import type { Host, PastCall } from "../../shared/tools/connector.ts";
 import { probeConnectors } from "../../shared/tools/connectors.ts";
+import type { Acceptance, ToolChange, ToolReport } from "../../shared/tools/review.ts";
 import { type ObjectEnv, PantheonObject } from "../base/pantheon-object.ts";
 import { Admission } from "./admission.ts";
 import { Books } from "./books.ts";
@@ -26,6 +27,9 @@ import { Catalogue } from "./catalogue.ts";
 import { Controls } from "./controls.ts";
 import { Dispatcher } from "./dispatcher.ts";
 import { Door } from "./door.ts";
+import { Pins } from "./pins.ts";
+import { Review } from "./review.ts";
+import { openSources } from "./sources.ts";
 import { Upkeep } from "./upkeep.ts";
 
 /** How long a repeat waits for the attempt that is already running. */
@@ -41,6 +45,7 @@ export class Ledger extends PantheonObject<HeimdallSettings, LedgerEnv> {
   readonly #host: Host;
   readonly #door: Door;
   readonly #catalogue: Catalogue;
+  readonly #review: Review;
   readonly #admission: Admission;
   readonly #dispatcher: Dispatcher;
   readonly #controls: Controls;
@@ -58,7 +63,9 @@ export class Ledger extends PantheonObject<HeimdallSettings, LedgerEnv> {
     });
     this.#host = { settings, env, memory, history: (id, waitMs = 0) => this.#history(id, waitMs) };
     this.#door = new Door(sql, this.#books);
-    this.#catalogue = new Catalogue(sql, this.#host);
+    const pins = new Pins(sql);
+    this.#catalogue = new Catalogue(this.#host, pins, openSources(this.#host, pins, this.#books));
+    this.#review = new Review(this.#books, this.#catalogue, pins);
     this.#admission = new Admission(this.#books, this.#door, this.#catalogue);
     this.#dispatcher = new Dispatcher(this.#books, this.#catalogue);
     this.#controls = new Controls(this.#books);
@@ -105,6 +112,18 @@ export class Ledger extends PantheonObject<HeimdallSettings, LedgerEnv> {
 
   tools(): Promise<ListedTool[]> {
     return this.#catalogue.list();
+  }
+
+  toolReport(): Promise<ToolReport[]> {
+    return this.#review.report();
+  }
+
+  toolChanges(): ToolChange[] {
+    return this.#review.changes();
+  }
+
+  acceptTool(acceptance: Acceptance): Result {
+    return this.#transact(() => this.#review.accept(acceptance));
   }
 
   probe(): Promise<Probe[]> {

@@ -4,6 +4,7 @@ import type { JsonObject } from "../json/canonical.ts";
 import type { Envelope } from "../platform/envelope.ts";
 import type { Interface, Risk } from "../policy/policy.ts";
 import type { ToolDefinition } from "../tools/connector.ts";
+import type { Acceptance, ToolChange, ToolReport } from "../tools/review.ts";
 import type { Approval } from "./approval.ts";
 import type { OwnerDecision, Resolution } from "./call.ts";
 import type { Reply } from "./reply.ts";
@@ -80,6 +81,10 @@ export interface ConsoleDeskService extends ChannelDeskService {
   /** Runs a tool as this workload. Asking is itself the owner's approval. */
   ownerCall(request: Envelope<{ tool: string; arguments: JsonObject }>): Promise<Reply>;
   tools(request: Envelope): Promise<ListedTool[]>;
+  /** Every entry and how it stands. This asks the upstreams. */
+  toolReport(request: Envelope): Promise<ToolReport[]>;
+  toolChanges(request: Envelope): Promise<ToolChange[]>;
+  acceptTool(request: Envelope<Acceptance>): Promise<Result>;
   issueKey(request: Envelope<KeyRequest>): Promise<Result<Omit<Credential, "url">>>;
   keys(request: Envelope): Promise<KeyRecord[]>;
   revokeKey(request: Envelope<string>): Promise<boolean>;

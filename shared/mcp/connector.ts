@@ -1,90 +1,63 @@
-import * as z from "zod";
 import { ok, type Result, refuse } from "../errors/result.ts";
-import type { JsonObject } from "../json/canonical.ts";
-import type { Connector, Dispatch, Outcome, ToolDefinition } from "../tools/connector.ts";
-import type { Exchange, McpClient } from "./client.ts";
-import { MAX_REPLY_BYTES } from "./exchange.ts";
+import { isObject, type JsonObject } from "../json/canonical.ts";
+import type { Risk } from "../policy/policy.ts";
+import type { Outcome } from "../tools/connector.ts";
+import { definitionOf, type Offered, type UpstreamConnector } from "../tools/definition.ts";
+import type { McpClient } from "./client.ts";
+import { type MirroredArgument, mirroredArguments, mirrorHeaders } from "./headers.ts";
+import { outcomeOf } from "./outcome.ts";
 
-const MAX_LIST_PAGES = 40;
+export { outcomeOf };
 
-/** JSON-RPC errors that say the request was never acted on: invalid request, method or parameters. */
-const NOT_ATTEMPTED = new Set([-32600, -32601, -32602]);
-
-const ToolList = z.object({
-  tools: z.array(
-    z.object({
-      name: z.string(),
-      description: z.string().nullish(),
-      inputSchema: z.custom<JsonObject>().optional(),
-    }),
-  ),
-  nextCursor: z.string().nullish(),
-});
+export const MAX_LIST_PAGES = 1000;
 
 const UNREADABLE_LIST = refuse(
   "connector_unavailable",
   "unreadable_tool_list",
-  "The connector's tool list is unreadable.",
+  `The connector's tool list is unreadable, or has more than ${MAX_LIST_PAGES} pages.`,
+);
+export const IS_EXECUTOR = refuse(
+  "upstream_version_unsupported",
+  "executor_as_mcp",
+  "This server is an Executor, whose own tools run any code. Its connector needs `type: executor`.",
 );
 
-export async function listTools(client: McpClient): Promise<Result<ToolDefinition[]>> {
-  const definitions: ToolDefinition[] = [];
-  let cursor: string | undefined;
-  for (let page = 0; page < MAX_LIST_PAGES; page++) {
+function hintOf(annotations: unknown): Risk | undefined {
+  if (!isObject(annotations)) return undefined;
+  if (annotations.destructiveHint === true && annotations.readOnlyHint !== true) return "high";
+  if (annotations.readOnlyHint === true) return "read";
+  return annotations.destructiveHint === false ? "low" : undefined;
+}
+
+/** A server's tools, or those of them that are `wanted`. One unusable entry costs only itself. */
+export async function listTools(client: McpClient, wanted?: string[]): Promise<Result<Offered[]>> {
+  const names = wanted && new Set(wanted);
+  const offered = new Map<string, Offered>();
+  const cursors = new Set<unknown>();
+  for (let cursor: unknown; cursors.size < MAX_LIST_PAGES && !cursors.has(cursor); ) {
+    cursors.add(cursor);
     const listed = await client.result("tools/list", { cursor });
     if (!listed.ok) return listed;
-    const { data } = ToolList.safeParse(listed.value);
-    if (!data) return UNREADABLE_LIST;
-    for (const { name, description, inputSchema = { type: "object" } } of data.tools) {
-      definitions.push({ name, description: description ?? "", inputSchema });
+    const { tools, nextCursor } = listed.value;
+    if (!Array.isArray(tools)) break;
+    for (const tool of tools.filter(isObject)) {
+      const { name } = tool;
+      if (typeof name !== "string" || offered.has(name) || names?.has(name) === false) continue;
+      const definition = definitionOf(name, tool);
+      if (definition) offered.set(name, { ...definition, hint: hintOf(tool.annotations) });
     }
-    if (!data.nextCursor) return ok(definitions);
-    cursor = data.nextCursor;
+    if (!nextCursor || offered.size === names?.size) return ok([...offered.values()]);
+    cursor = nextCursor;
   }
   return UNREADABLE_LIST;
 }
 
-function notice(text: string, isError: boolean): Outcome {
-  return {
-    kind: "answered",
-    result: JSON.stringify({ content: [{ type: "text", text }], isError }),
-    isError,
-  };
-}
-
-export function outcomeOf(exchange: Exchange): Outcome {
-  if (exchange.kind === "rejected") return { kind: "refused", refusal: exchange.refusal };
-  if (exchange.kind === "lost") return { kind: "lost", reason: "no_reply" };
-  if (exchange.kind === "too-large") {
-    return notice(
-      `The tool ran, but its result is too large to deliver (over ${MAX_REPLY_BYTES} bytes).`,
-      false,
-    );
-  }
-  if (exchange.error && NOT_ATTEMPTED.has(exchange.error.code)) {
-    const refusal = refuse(
-      "validation_failed",
-      "upstream_rejected",
-      "The connector rejected the call as invalid.",
-    );
-    return { kind: "refused", refusal };
-  }
-  if (!exchange.result) return { kind: "lost", reason: "upstream_error" };
-
-  const { resultType = "complete", _meta, ...result } = exchange.result;
-  if (resultType !== "complete") return { kind: "lost", reason: "upstream_wants_input" };
-  return {
-    kind: "answered",
-    result: JSON.stringify({ content: [], ...result }),
-    isError: result.isError === true,
-  };
-}
-
 /** Any Streamable HTTP MCP server. */
-export class McpConnector implements Connector {
+export class McpConnector implements UpstreamConnector {
   readonly reference: string;
   readonly #client: McpClient;
   readonly #timeoutMs: number;
+  readonly #mirrored = new Map<string, MirroredArgument[]>();
 
   constructor(reference: string, client: McpClient, timeoutMs: number) {
     this.reference = reference;
@@ -92,16 +65,35 @@ export class McpConnector implements Connector {
     this.#timeoutMs = timeoutMs;
   }
 
-  definitions(): Promise<Result<ToolDefinition[]>> {
-    return listTools(this.#client);
+  async definitions(wanted?: string[]): Promise<Result<Offered[]>> {
+    const offered = await listTools(this.#client, wanted);
+    if (!offered.ok) return offered;
+    if (this.#client.serverName === "executor") return IS_EXECUTOR;
+    for (const { name, inputSchema } of offered.value)
+      this.#mirrored.set(name, mirroredArguments(inputSchema));
+    return offered;
   }
 
   ping(): Promise<Result<{ version?: string }>> {
     return this.#client.ping();
   }
 
-  async call(name: string, args: JsonObject, { risk }: Dispatch): Promise<Outcome> {
-    const how = risk === "read" ? "read" : "send";
-    return outcomeOf(await this.#client[how]("tools/call", { name, arguments: args }, this.#timeoutMs));
+  identify(): Promise<Result<{ name?: string; version?: string }>> {
+    return this.#client.identify();
+  }
+
+  listen(): void {
+    this.#client.listen();
+  }
+
+  close(): Promise<void> {
+    return this.#client.close();
+  }
+
+  async call(name: string, args: JsonObject): Promise<Outcome> {
+    const headers = mirrorHeaders(this.#mirrored.get(name) ?? [], args);
+    return outcomeOf(
+      await this.#client.send("tools/call", { name, arguments: args }, this.#timeoutMs, headers),
+    );
   }
 }

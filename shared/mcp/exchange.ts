@@ -14,15 +14,31 @@ export type Message = Record<string, unknown>;
 
 export const REPLY_TOO_LARGE = Symbol("reply too large");
 
-function isReply(message: unknown, id: string): message is RpcReply {
-  return isObject(message) && message.method === undefined && message.id === id;
+export type Reading = RpcReply | typeof REPLY_TOO_LARGE | undefined;
+
+/** Where an event stream broke off, and how long its server asked us to wait before picking it up. */
+export interface StreamPosition {
+  lastEventId?: string;
+  retryMs?: number;
 }
 
-function parsed(text: string): unknown {
+/** We offer no sampling, roots or elicitation, and must say so or the server would wait for ever. */
+export function answerTo({ id, method }: Message): Message {
+  return method === "ping"
+    ? { id, result: {} }
+    : { id, error: { code: -32601, message: "Method not found" } };
+}
+
+export function isEventStream(response: Response): boolean {
+  return response.headers.get("content-type")?.toLowerCase().startsWith("text/event-stream") ?? false;
+}
+
+/** The 2025-03-26 revision lets a server send several messages as one list. */
+function messagesIn(text: string): Message[] {
   try {
-    return parseKeepingDigits(text);
+    return [parseKeepingDigits(text)].flat().filter(isObject);
   } catch {
-    return undefined;
+    return [];
   }
 }
 
@@ -31,30 +47,45 @@ export async function readReply(
   response: Response,
   id: string,
   onMessage: (message: Message) => void,
-): Promise<RpcReply | typeof REPLY_TOO_LARGE | undefined> {
-  if (!response.headers.get("content-type")?.toLowerCase().startsWith("text/event-stream")) {
+  position: StreamPosition = {},
+): Promise<Reading> {
+  let reply: RpcReply | undefined;
+  const take = (text: string): void => {
+    for (const message of messagesIn(text)) {
+      // A server that rejects a request before reading it cannot quote its id.
+      if (message.method === undefined && (message.id === id || !response.ok)) reply ??= message;
+      else onMessage(message);
+    }
+  };
+
+  if (!isEventStream(response)) {
     const body = await readBounded(response, MAX_REPLY_BYTES);
     if (!body) return REPLY_TOO_LARGE;
-    const message = parsed(new TextDecoder().decode(body));
-    // A server that rejects a request before reading it cannot quote its id.
-    return isReply(message, id) || (!response.ok && isObject(message)) ? message : undefined;
+    take(new TextDecoder().decode(body));
+    return reply;
   }
 
-  let reply: RpcReply | undefined;
+  let eventBytes = 0;
   const parser = createParser({
-    onEvent({ data }) {
-      const message = parsed(data);
-      if (isReply(message, id)) reply = message;
-      else if (isObject(message)) onMessage(message);
+    onEvent(event) {
+      eventBytes = 0;
+      position.lastEventId = event.id ?? position.lastEventId;
+      take(event.data);
+    },
+    onRetry(ms) {
+      position.retryMs = ms;
     },
   });
   const decoder = new TextDecoder();
-  let size = 0;
-  for await (const chunk of response.body ?? []) {
-    size += chunk.byteLength;
-    if (size > MAX_REPLY_BYTES) return REPLY_TOO_LARGE;
-    parser.feed(decoder.decode(chunk, { stream: true }));
-    if (reply) break;
+  try {
+    for await (const chunk of response.body ?? []) {
+      eventBytes += chunk.byteLength;
+      if (eventBytes > MAX_REPLY_BYTES) return REPLY_TOO_LARGE;
+      parser.feed(decoder.decode(chunk, { stream: true }));
+      if (reply) break;
+    }
+  } catch {
+    // A stream that breaks is like one that ends early: `position` says whether it can be resumed.
   }
   return reply;
 }

@@ -12,6 +12,11 @@ export type Interface = (typeof INTERFACES)[number];
 
 export const INTERFACE_NEEDS = { webui: "browser-approval", signal: "signal-approval" } as const;
 
+export interface Rule {
+  when: string;
+  decision: Decision;
+}
+
 /** One manifest entry with its defaults filled in. */
 export interface ToolPolicy {
   tool: string;
@@ -25,6 +30,8 @@ export interface ToolPolicy {
   approvalExpiresMs: number;
   approveVia: Interface[];
   repeatWindowMs: number;
+  fixed?: JsonObject;
+  rules?: Rule[];
   /** A hash of all that governs this tool. Changing another tool's entry leaves it alone. */
   version: string;
 }
@@ -33,10 +40,9 @@ export interface Verdict {
   decision: Decision;
   /** Which part of the entry decided, for the audit record. */
   reason: string;
+  /** The index of the rule that decided, and why it could not be evaluated, if so. */
+  rule?: number;
+  error?: string;
   /** What would be sent. */
   arguments: JsonObject;
-}
-
-export function decide(policy: ToolPolicy, args: JsonObject): Verdict {
-  return { decision: policy.decision, reason: "default_decision", arguments: args };
 }

@@ -1,4 +1,5 @@
 import { hashJson } from "../crypto/hash.ts";
+import { bareAddress } from "../executor/address.ts";
 import type { CapabilityName } from "../gates/capabilities.ts";
 import { ToolEntry, type Workload } from "../manifest/workloads.ts";
 import { BUILT_IN_TOOLS } from "../tools/built-in-tools.ts";
@@ -10,19 +11,23 @@ function policyOf(tool: string, entry: ToolEntry, workload: Workload): ToolPolic
   const risk = builtIn?.risk ?? entry.risk ?? "high";
   const decision = entry.decision ?? builtIn?.decision ?? (risk === "read" ? "allow" : "ask");
   const own: CapabilityName = builtIn?.capability ?? (risk === "read" ? "workloads" : "writes");
+  const connector = entry.connector ? workload.connectors[entry.connector] : undefined;
+  const name = entry.name ?? tool;
   const policy = {
     tool,
     connector: entry.connector,
-    upstreamName: entry.name ?? tool,
+    upstreamName: connector?.type === "executor" ? bareAddress(name) : name,
     risk,
     decision,
     needs: decision === "ask" ? [own, "browser-approval" as const] : [own],
     approvalExpiresMs: entry.approval_expires,
     approveVia: entry.approve_via ?? [...INTERFACES],
     repeatWindowMs: builtIn?.repeatable ? 0 : entry.repeat_window,
+    fixed: entry.fixed,
+    rules: entry.rules,
   };
   // A built-in tool acts with the workload's clearance; any other, at its connector's address.
-  const target = entry.connector ? workload.connectors[entry.connector] : workload.classifications;
+  const target = connector ?? workload.classifications;
   return { ...policy, version: hashJson([policy, target]).slice(0, 16) };
 }
 

@@ -25,6 +25,7 @@ import {
 import type { JsonObject } from "../../shared/json/canonical.ts";
 import type { Envelope } from "../../shared/platform/envelope.ts";
 import { builtSettings, secretOf } from "../../shared/platform/settings.ts";
+import type { Acceptance, ToolChange, ToolReport } from "../../shared/tools/review.ts";
 import { type Env, ledgerOf } from "./env.ts";
 
 export class ChannelDesk extends WorkerEntrypoint<Env> implements ChannelDeskService {
@@ -69,6 +70,18 @@ export class ConsoleDesk extends ChannelDesk implements ConsoleDeskService {
 
   tools(): Promise<ListedTool[]> {
     return ledgerOf(this.env).tools();
+  }
+
+  toolReport(): Promise<ToolReport[]> {
+    return ledgerOf(this.env).toolReport();
+  }
+
+  toolChanges(): Promise<ToolChange[]> {
+    return ledgerOf(this.env).toolChanges();
+  }
+
+  acceptTool({ payload }: Envelope<Acceptance>): Promise<Result> {
+    return ledgerOf(this.env).acceptTool(payload);
   }
 
   async issueKey({ payload }: Envelope<KeyRequest>): Promise<Result<Omit<Credential, "url">>> {
