@@ -1,6 +1,7 @@
 import { hashJson, sha256 } from "../../shared/crypto/hash.ts";
 import { logFailure } from "../../shared/errors/log.ts";
-import { type Capture, hasChanged, newCapture, UNTRUSTED } from "../../shared/monitors/capture.ts";
+import { UNTRUSTED } from "../../shared/knowledge/conventions.ts";
+import { type Capture, hasChanged, newCapture } from "../../shared/monitors/capture.ts";
 import { type Attempt, fail } from "../../shared/monitors/failure.ts";
 import { fetchSource, type Validators } from "../../shared/monitors/fetch-source.ts";
 import type { MonitorDefinition, Profile } from "../../shared/monitors/monitor.ts";
@@ -24,8 +25,10 @@ const NOT_STORED = fail(
 
 /** What the last good check learned. A failed one never touches it, so an error cannot become the baseline. */
 interface Seen {
-  /** Validators and profile hold only while the monitor reads the same source in the same way. */
+  /** The next three hold only while the monitor reads the same source in the same way. */
   readingHash: string;
+  /** The same answer again need not be parsed again. */
+  servedHash: string;
   validators: Validators;
   profile: Profile;
   /** Of the baseline's entries. */
@@ -136,18 +139,21 @@ export class Checker {
 
     const fetched = await fetchSource(monitor, settings.allowedOrigins, known?.validators);
     if (!fetched.ok) return fetched;
-    // Validators are only ever saved along with a baseline.
+    // Nothing is known of a source until it has a baseline.
     if (fetched.value === null) return unchanged(baseline as Capture, undefined);
+    const { bytes, contentType, validators } = fetched.value;
+    const servedHash = `${sha256(bytes)} ${contentType}`;
+    if (servedHash === known?.servedHash) return unchanged(baseline as Capture, { ...known, validators });
     const normalised = normalise(fetched.value, monitor, known?.profile);
     if (!normalised.ok) return normalised;
 
     const { profile, text, mediaType, fingerprints } = normalised.value;
-    const seen: Seen = { readingHash, validators: fetched.value.validators, profile, fingerprints };
+    const seen: Seen = { readingHash, servedHash, validators, profile, fingerprints };
     const judged = baseline && { contentHash: baseline.content_hash, fingerprints: before?.fingerprints };
     if (baseline && !hasChanged(judged, { contentHash: sha256(text), fingerprints }))
       return unchanged(baseline, { ...seen, fingerprints: before?.fingerprints });
 
-    const content = { bytes: fetched.value.bytes, text, mediaType };
+    const content = { bytes, text, mediaType };
     const staged: Staged = { ...batch, seen, capture: newCapture(monitor, content, baseline, Date.now()) };
     atomically(() => {
       memory.set(`staged ${id}`, staged);

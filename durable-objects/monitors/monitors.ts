@@ -1,7 +1,7 @@
 import { MONITORS_MIGRATIONS } from "../../migrations/monitors/index.ts";
 import { NOT_FOUND } from "../../shared/errors/error.ts";
 import { ok, type Result, refuse } from "../../shared/errors/result.ts";
-import { UNTRUSTED } from "../../shared/monitors/capture.ts";
+import { UNTRUSTED } from "../../shared/knowledge/conventions.ts";
 import type { Attempt } from "../../shared/monitors/failure.ts";
 import type { CapturesSettings, MonitorDefinition } from "../../shared/monitors/monitor.ts";
 import { pageOf } from "../../shared/monitors/paging.ts";

@@ -1,9 +1,8 @@
 import * as z from "zod";
 import { hashJson, sha256 } from "../crypto/hash.ts";
+import { UNTRUSTED } from "../knowledge/conventions.ts";
 import { timestamp } from "../platform/time.ts";
 import type { MonitorDefinition } from "./monitor.ts";
-
-export const UNTRUSTED = "untrusted-external";
 
 const ID_LENGTH = 32;
 const CaptureId = z.string().regex(/^cap_[\da-f]{32}$/);

@@ -1,7 +1,8 @@
 import type { Result } from "../errors/result.ts";
+import type { UNTRUSTED } from "../knowledge/conventions.ts";
 import type { Envelope } from "../platform/envelope.ts";
 import type { CaptureBacklogService } from "./backlog.ts";
-import type { Capture, CaptureReady, UNTRUSTED } from "./capture.ts";
+import type { Capture, CaptureReady } from "./capture.ts";
 import type { Attempt, Failure } from "./failure.ts";
 import type { MonitorDefinition } from "./monitor.ts";
 import type { TextPage } from "./paging.ts";

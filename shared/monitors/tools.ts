@@ -1,9 +1,10 @@
 import * as z from "zod";
 import { ok } from "../errors/result.ts";
+import { UNTRUSTED } from "../knowledge/conventions.ts";
 import { envelope } from "../platform/envelope.ts";
 import { type BuiltInTool, builtIn } from "../tools/built-in.ts";
 import type { Host } from "../tools/connector.ts";
-import { UNTRUSTED } from "./capture.ts";
+import { noteCaptureRead } from "./exposure.ts";
 import type { CapturesService } from "./service.ts";
 
 const Id = z.string().min(1).max(100);
@@ -60,6 +61,7 @@ const read = builtIn({
   async run(request, host, { cause }) {
     const page = await capturesOf(host).read(envelope(request, cause));
     if (!page.ok) return page;
+    noteCaptureRead(host.memory, Date.now());
     // As a JSON string, the text cannot close its own quotation and go on in our voice.
     const blocks = [WARNING, JSON.stringify(page.value)].map((text) => ({ type: "text", text }));
     return ok({ content: page.value, blocks, classification: UNTRUSTED });

@@ -9,17 +9,15 @@ import type {
   MonitorsOverview,
 } from "../../../shared/monitors/service.ts";
 import { Diff } from "../frame/diff.tsx";
+import { Text } from "../frame/text.tsx";
+import { Moment } from "../frame/words.tsx";
 
 const OUTCOME_CLASSES = { changed: "badge warn", unchanged: "badge good", failed: "badge bad" };
-
-const When: FC<{ at: string }> = ({ at }) => (
-  <time datetime={at}>{`${at.slice(0, 16).replace("T", " ")} UTC`}</time>
-);
 
 const Check: FC<{ check: CheckRecord | null }> = ({ check }) =>
   check ? (
     <>
-      <span class={OUTCOME_CLASSES[check.outcome]}>{check.outcome}</span> <When at={check.checked_at} />
+      <span class={OUTCOME_CLASSES[check.outcome]}>{check.outcome}</span> <Moment at={check.checked_at} />
       {check.failure && ` (${check.failure.stage}) ${describeFailure(check.failure)}`}
     </>
   ) : (
@@ -43,7 +41,7 @@ const Facts: FC<{ monitor: MonitorStatus }> = ({ monitor }) => (
     <dt>Next check</dt>
     <dd>
       {monitor.next_check_at ? (
-        <When at={monitor.next_check_at} />
+        <Moment at={monitor.next_check_at} />
       ) : monitor.enabled ? (
         "On request"
       ) : (
@@ -55,7 +53,7 @@ const Facts: FC<{ monitor: MonitorStatus }> = ({ monitor }) => (
         <dt>Last change</dt>
         <dd>
           <a href={`/captures/${monitor.baseline.capture_id}`}>
-            <When at={monitor.baseline.captured_at} />
+            <Moment at={monitor.baseline.captured_at} />
           </a>
         </dd>
       </>
@@ -72,7 +70,9 @@ const Content: FC<{ detail: CaptureDetail }> = ({ detail: { capture, text, chang
       {changes?.text && <Diff patch={changes.text} />}
       <details open={!changes?.text}>
         <summary>The text as captured</summary>
-        <pre dir="auto">{text.text}</pre>
+        <pre dir="auto">
+          <Text value={text.text} />
+        </pre>
       </details>
       {nextOffset !== null && (
         <p>
@@ -126,7 +126,7 @@ export const MonitorView: FC<{ detail: MonitorDetail; latest?: CaptureDetail }> 
           {captures.map(({ capture_id, captured_at, deliveries }) => (
             <li>
               <a href={`/captures/${capture_id}`}>
-                <When at={captured_at} />
+                <Moment at={captured_at} />
               </a>{" "}
               <span class="muted">{describeDeliveries(deliveries)}</span>
             </li>
@@ -158,7 +158,7 @@ export const CaptureView: FC<{ detail: CaptureDetail }> = ({ detail }) => {
         <dd>{capture.source}</dd>
         <dt>Captured</dt>
         <dd>
-          <When at={capture.captured_at} />
+          <Moment at={capture.captured_at} />
         </dd>
         <dt>Delivery</dt>
         <dd>{describeDeliveries(capture.deliveries)}</dd>
