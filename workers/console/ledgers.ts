@@ -8,6 +8,9 @@ import { type Env, settings } from "./context.ts";
 /** How long a page waits for one Worker before it goes on without it. */
 export const PATIENCE_MS = 4 * SECOND_MS;
 
+/** For what is worth nothing without the answer: a decision, a pause, a script's question. */
+export const LONG_PATIENCE_MS = 20 * SECOND_MS;
+
 /** Another Worker's answer, or undefined if it failed or took too long. */
 export async function answerOf<Value>(
   ask: () => Promise<Value>,
@@ -34,13 +37,13 @@ export interface Answers<Value> {
 export function askLedgers<Value extends object | null>(
   env: Env,
   ask: (desk: ConsoleDeskService) => Promise<Value>,
-  isFinal: (answer: Value) => boolean = () => false,
+  { limitMs, isFinal }: { limitMs?: number; isFinal?(answer: Value): boolean } = {},
 ): Promise<Answers<Value>> {
   const { workloads } = settings();
   return new Promise((resolve) => {
     const asked = workloads.map(async (workload) => {
-      const answer = await answerOf(() => ask(deskOf(env, workload)));
-      if (answer !== undefined && isFinal(answer)) resolve({ answers: [answer], silent: [] });
+      const answer = await answerOf(() => ask(deskOf(env, workload)), limitMs);
+      if (answer !== undefined && isFinal?.(answer)) resolve({ answers: [answer], silent: [] });
       return answer;
     });
     void Promise.all(asked).then((all) =>

@@ -35,7 +35,9 @@ const Value: FC<{ path: string; value: Json }> = ({ path, value }) =>
   );
 
 export const Summary: FC<{ summary: string }> = ({ summary }) => (
-  <pre class="summary">{summary.slice(summary.indexOf("\n") + 1)}</pre>
+  <pre>
+    <Text value={summary.slice(summary.indexOf("\n") + 1)} />
+  </pre>
 );
 
 const Arguments: FC<{ json: string; summary: string }> = ({ json, summary }) => {

@@ -1,10 +1,22 @@
 import type { FC } from "hono/jsx";
+import * as z from "zod";
 import type { Approval } from "../../../shared/calls/approval.ts";
 import type { ApprovalDetail } from "../../../shared/calls/service.ts";
 import { Text } from "../frame/text.tsx";
 import { counted } from "../frame/words.tsx";
 
 const MAX_RESULT_SHOWN = 4000;
+const MAX_RESULT_PARSED = 100_000;
+
+const TextResult = z.object({
+  content: z.array(z.object({ type: z.literal("text"), text: z.string() })).min(1),
+});
+
+/** The tool's own words where it answered in text, and otherwise its JSON. */
+function readable(result: string): string {
+  const parsed = result.length <= MAX_RESULT_PARSED ? TextResult.safeParse(JSON.parse(result)) : undefined;
+  return parsed?.data?.content.map(({ text }) => text).join("\n") || result;
+}
 
 function wordsFor({ approval, message, result }: ApprovalDetail, isPaused: boolean): string | undefined {
   const words: Partial<Record<Approval["state"], string>> = {
@@ -22,7 +34,7 @@ function wordsFor({ approval, message, result }: ApprovalDetail, isPaused: boole
 }
 
 export const Outcome: FC<{ detail: ApprovalDetail; isPaused: boolean }> = ({ detail, isPaused }) => {
-  const { result } = detail;
+  const result = detail.result && readable(detail.result);
   const words = wordsFor(detail, isPaused);
   if (!words) return null;
   return (

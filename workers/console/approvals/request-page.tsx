@@ -14,7 +14,7 @@ const Particulars: FC<{ detail: ApprovalDetail }> = ({ detail: { approval, purpo
   <section class="card">
     <h2>About this request</h2>
     <dl>
-      <dt>Purpose, as the agent gave it</dt>
+      <dt>Stated purpose</dt>
       <dd>
         <Text value={purpose} />
       </dd>

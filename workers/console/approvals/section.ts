@@ -6,6 +6,7 @@ import { validate } from "../../../shared/errors/validate.ts";
 import { envelope } from "../../../shared/platform/envelope.ts";
 import { type App, type Env, respond, type Section, settings } from "../context.ts";
 import { refusalPage } from "../frame/page.tsx";
+import { LONG_PATIENCE_MS } from "../ledgers.ts";
 import { pathOf } from "./card.tsx";
 import { askHolder, detailOf, listApprovals } from "./desks.ts";
 import { requestPage } from "./request-page.tsx";
@@ -35,7 +36,7 @@ const routes = new Hono<App>()
   .get("/approvals", (c) => c.redirect("/"))
   .get("/approvals/:id", (c) => requestPage(c, c.req.param("id")))
   .get("/api/approvals", async (c) => {
-    const { answers, silent } = await listApprovals(c.env);
+    const { answers, silent } = await listApprovals(c.env, LONG_PATIENCE_MS);
     return c.json({ approvals: answers, unreachable: silent.length > 0 ? silent : undefined });
   })
   .get("/api/approvals/:id", async (c) => respond(await detailOf(c.env, c.req.param("id"))));

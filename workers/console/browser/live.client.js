@@ -1,4 +1,3 @@
-// @ts-nocheck
 // Keeps an open page current. Every page works without it.
 
 const QUICKEST_POLL_MS = 400;
@@ -156,7 +155,7 @@ function localizeTimes(root) {
 }
 
 function showWaiting() {
-  const waiting = document.getElementById("waiting")?.textContent;
+  const waiting = document.getElementById("waiting")?.firstChild?.textContent;
   document.title = waiting ? `(${waiting}) ${title}` : title;
 }
 

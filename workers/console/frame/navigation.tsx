@@ -11,8 +11,8 @@ export const Navigation: FC<{ links: Link[]; path: string; waiting: number }> = 
       {icon && <Icon name={icon} />}
       {label}
       {href === "/" && (
-        <span id="waiting" data-live>
-          {waiting > 0 && waiting}
+        <span id="waiting" data-live aria-live="polite" aria-atomic="true">
+          {waiting > 0 && [waiting, <span class="unseen"> waiting</span>]}
         </span>
       )}
     </a>

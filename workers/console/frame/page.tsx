@@ -53,7 +53,7 @@ async function render(c: Context<App>, view: View): Promise<Response> {
         <title>{`${view.title} · Pantheon`}</title>
         <link rel="icon" href="/icon.svg" />
         <link rel="stylesheet" href="/style.css" />
-        {ledgers && <script type="module" src="/live.js" />}
+        {ledgers && <script type="module" src="/live.js" blocking="render" />}
         {view.isBusy && html`<noscript><meta http-equiv="refresh" content="2"></noscript>`}
       </head>
       <body data-version={view.version}>
@@ -102,7 +102,9 @@ export async function livePage(
   const minute = Math.floor(Date.now() / MINUTE_MS);
   const version = sha256(JSON.stringify([await Promise.all([facts, ledgersOf(c)]), minute]));
   if (c.req.header(VERSION_HEADER) === version) return c.body(null, 204);
-  return render(c, { ...(await view()), version });
+  const shown = await view();
+  // A refusal is not live: an update leaves out what the page is taken to hold already, such as arguments.
+  return render(c, shown.status === undefined ? { ...shown, version } : shown);
 }
 
 export function refusalView(refusal: Refusal): View {

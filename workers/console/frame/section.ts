@@ -1,11 +1,13 @@
 import { type Context, Hono } from "hono";
 import { envelope } from "../../../shared/platform/envelope.ts";
 import type { App, Section } from "../context.ts";
-import { askLedgers, noAnswerFrom } from "../ledgers.ts";
+import { askLedgers, LONG_PATIENCE_MS, noAnswerFrom } from "../ledgers.ts";
 import { livePage, refusalPage } from "./page.tsx";
 
 async function setPaused(c: Context<App>, paused: boolean): Promise<Response> {
-  const { answers, silent } = await askLedgers(c.env, (desk) => desk.setStops(envelope({ paused })));
+  const { answers, silent } = await askLedgers(c.env, (desk) => desk.setStops(envelope({ paused })), {
+    limitMs: LONG_PATIENCE_MS,
+  });
   const refusal = answers.find((answer) => !answer.ok);
   if (refusal) return refusalPage(c, refusal);
   if (silent.length > 0) {

@@ -1,7 +1,7 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
 import type { Approval } from "../../../shared/calls/approval.ts";
 import { deskOf } from "../../../shared/calls/desks.ts";
-import type { ConsoleDeskService } from "../../../shared/calls/service.ts";
+import type { ApprovalDetail, ConsoleDeskService } from "../../../shared/calls/service.ts";
 import { envelope } from "../../../shared/platform/envelope.ts";
 import { Action, Summary } from "../approvals/action.tsx";
 import { ApprovalCard } from "../approvals/card.tsx";
@@ -13,7 +13,12 @@ const LONGEST_IN_QUEUE = 8000;
 
 /** Once a page has read this many characters or requests, it shows the rest by their summaries. */
 const MAX_CHARACTERS_READ = 4_000_000;
-const MAX_REQUESTS_READ = 12;
+// Cloudflare allows one request 32 calls to other Workers, and the rest of the page needs its share.
+const MAX_REQUESTS_READ = 8;
+
+function sizeOf({ arguments: json = "", sentence = "", preview = "" }: ApprovalDetail): number {
+  return json.length + sentence.length + preview.length;
+}
 
 /** A card for each request. Details are read one at a time, because each may be megabytes. */
 export async function queueCards(env: Env, open: Approval[]): Promise<JSX.Element[]> {
@@ -25,7 +30,7 @@ export async function queueCards(env: Env, open: Approval[]): Promise<JSX.Elemen
     const desk = deskOf<ConsoleDeskService>(env, workload_id);
     const mayRead = read < MAX_CHARACTERS_READ && cards.length < MAX_REQUESTS_READ && Date.now() < deadline;
     const detail = mayRead && (await answerOf(() => desk.detail(envelope(approval_id))));
-    const size = detail ? (detail.arguments?.length ?? 0) + (detail.preview?.length ?? 0) : 0;
+    const size = detail ? sizeOf(detail) : 0;
     read += size;
     const whole = detail && size <= LONGEST_IN_QUEUE ? detail : undefined;
     cards.push(

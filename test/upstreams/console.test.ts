@@ -1,0 +1,253 @@
+import { afterAll, afterEach, beforeAll, describe, expect, it } from "vitest";
+import { DESKTOP, faultsOf, launchChromium, PHONE, signIn } from "../support/browser.ts";
+import { clearQueue, mailDeployment } from "../support/console.ts";
+
+let browser, stack, mail, dispose, ody;
+const visits = [];
+
+beforeAll(async () => {
+  browser = await launchChromium();
+  ({ stack, mail, dispose } = await mailDeployment());
+  ody = stack.agent("ody");
+});
+
+afterEach(async () => {
+  const ended = visits.splice(0);
+  for (const { page } of ended) await page.close();
+  await stack.api.post("/api/resume");
+  await clearQueue(stack);
+  expect(ended.flatMap(({ problems }) => problems)).toEqual([]);
+});
+
+afterAll(() => Promise.all([browser.close(), dispose()]));
+
+async function open(options = PHONE) {
+  visits.push(await signIn(browser, stack, options));
+  return visits.at(-1).page;
+}
+
+const ask = (text) => ody.call("mail.send", { text });
+const cardOf = (page, text) => page.locator(".request", { has: page.getByText(text, { exact: true }) });
+const button = (within, name) => within.getByRole("button", { name, exact: true });
+const isFocused = (locator) => locator.evaluate((element) => element === document.activeElement);
+
+async function centreOf(locator) {
+  const { x, y, width, height } = await locator.boundingBox();
+  return [x + width / 2, y + height / 2];
+}
+
+describe("on a phone", () => {
+  it("a double tap on Approve sends one mail, and the page shows the outcome", async () => {
+    const [asked] = [await ask("to the dentist"), await ask("not this one")];
+    const page = await open();
+    const place = await centreOf(button(cardOf(page, "to the dentist"), "Approve"));
+
+    await page.touchscreen.tap(...place);
+    await page.touchscreen.tap(...place);
+
+    expect((await ody.outcome(asked)).state).toBe("succeeded");
+    await page.goto(`${stack.api.url}/approvals/${asked.approval.approval_id}`);
+    await page.getByText("It ran once.").waitFor();
+    expect([mail.callsWith("to the dentist").length, mail.callsWith("not this one").length]).toEqual([1, 0]);
+  });
+
+  it("everything works without JavaScript", async () => {
+    await ask("no script");
+    const page = await open({ ...PHONE, javaScriptEnabled: false });
+
+    await button(page, "Approve").tap();
+    await page.getByText("It ran once.").waitFor();
+    await button(page, "More").tap();
+    expect(await page.locator("#more a").first().isVisible()).toBe(true);
+    await page.getByRole("link", { name: "History" }).tap();
+    await page.getByRole("searchbox").fill("mail.send");
+    await button(page, "Search").tap();
+    await page.waitForURL(/text=mail.send/);
+    await button(page, "Pause").tap();
+    await button(page, "Resume").waitFor();
+
+    expect(page.url()).toContain("/history?text=mail.send");
+    expect(mail.callsWith("no script")).toHaveLength(1);
+    expect((await ody.call("mail.read", { text: "no script" })).status).toBe(403);
+  });
+
+  it("a hostile request runs no script and stays inside the screen", async () => {
+    const text = `<img src=x onerror="document.title='taken'">${"W".repeat(500)}`;
+    const page = await open();
+
+    await ody.call("mail.send", { text, ["k".repeat(150)]: 1 });
+    await cardOf(page, text).waitFor();
+
+    expect(await page.locator("img").count()).toBe(0);
+    expect(await faultsOf(page)).toEqual([]);
+  });
+});
+
+describe("a live update", () => {
+  it("never puts another request's Approve under the thumb", async () => {
+    const first = await ask("meant");
+    await ask("second");
+    const page = await open({ ...PHONE, viewport: { width: 390, height: 1200 } });
+    const places = () =>
+      Promise.all(["meant", "second"].map((text) => centreOf(button(cardOf(page, text), "Approve"))));
+    const before = await places();
+
+    await stack.decide(first, "deny");
+    const third = await ask("third");
+    await cardOf(page, "third").waitFor();
+    await cardOf(page, "meant").getByText("No longer listed").waitFor();
+
+    expect(await places()).toEqual(before);
+    await page.touchscreen.tap(...before[0]);
+    await button(cardOf(page, "third"), "Approve").tap();
+    await page.waitForURL(`**/${third.approval.approval_id}`);
+    await page.getByText("It ran once.").waitFor();
+    expect(["meant", "second", "third"].map((text) => mail.callsWith(text).length)).toEqual([0, 0, 1]);
+  });
+
+  it("turns away a press on a button that has only just appeared", async () => {
+    const page = await open();
+    // It presses in the very instant that the button appears, which no timing outside the page could.
+    await page.evaluate(() => {
+      const observer = new MutationObserver(() => {
+        const approve = document.querySelector("[value=approve_once]");
+        if (!approve) return;
+        observer.disconnect();
+        approve.click();
+      });
+      observer.observe(document.body, { childList: true, subtree: true });
+    });
+
+    const asked = await ask("sudden");
+    await button(page, "Approve").tap({ trial: true });
+
+    expect((await ody.outcome(asked, 0)).state).toBe("pending");
+    expect(await page.title()).toBe("(1) Now · Pantheon");
+  });
+
+  it("keeps typed text, the caret and open details", async () => {
+    await ody.call("mail.read", { text: "before" });
+    const page = await open(DESKTOP);
+    await page.goto(`${stack.api.url}/history`);
+    await page.getByText("As a table").click();
+    await page.getByLabel("Workload", { exact: true }).selectOption("muninn");
+    await page.getByRole("searchbox").pressSequentially("half a wod");
+    await page.keyboard.press("ArrowLeft");
+
+    await stack.agent("muninn").call("mail.signal", { text: "meanwhile" });
+    await page.locator("#results").getByText("mail.signal").waitFor();
+    await page.keyboard.type("r");
+
+    expect(await page.getByRole("searchbox").inputValue()).toBe("half a word");
+    expect(await page.getByLabel("Workload", { exact: true }).inputValue()).toBe("muninn");
+    expect(await page.getByRole("table").isVisible()).toBe(true);
+  });
+
+  it("shows a decision made elsewhere, and keeps the arguments", async () => {
+    const asked = await ask("elsewhere");
+    const page = await open();
+    await page.goto(`${stack.api.url}/approvals/${asked.approval.approval_id}`);
+
+    await stack.decide(asked, "approve_once");
+    await page.getByText("It ran once.").waitFor();
+
+    expect(await page.locator(".arguments dd").allTextContents()).toEqual(["elsewhere"]);
+    expect(await button(page, "Approve").count()).toBe(0);
+  });
+
+  it("shows a pause on any page, and says when the page has stopped updating", async () => {
+    const page = await open();
+    await page.goto(`${stack.api.url}/health`);
+
+    await stack.api.post("/api/pause");
+    await button(page, "Resume").waitFor();
+    await page.context().setOffline(true);
+    await page.getByText("No connection").waitFor();
+    await page.context().clearCookies();
+    await page.context().setOffline(false);
+    await page.getByText("You are signed out").waitFor();
+
+    expect(await page.locator("h1").textContent()).toBe("Health");
+  });
+});
+
+describe("by keyboard", () => {
+  it("the owner skips to a request and approves it, through an update", async () => {
+    const asked = await ask("by keyboard");
+    const page = await open(DESKTOP);
+    const approve = button(cardOf(page, "by keyboard"), "Approve");
+
+    for (const key of ["Tab", "Enter", "Tab", "Tab", "Tab"]) await page.keyboard.press(key);
+    expect(await isFocused(approve)).toBe(true);
+    expect(await approve.evaluate((element) => getComputedStyle(element).outlineStyle)).toBe("solid");
+    await ask("arrives meanwhile");
+    await cardOf(page, "arrives meanwhile").waitFor();
+    await page.keyboard.press("Enter");
+
+    expect((await ody.outcome(asked)).state).toBe("succeeded");
+    expect(mail.callsWith("arrives meanwhile")).toEqual([]);
+  });
+
+  it("Pause is the third stop, and a press that comes as Resume replaces it is turned away", async () => {
+    const page = await open(DESKTOP);
+    await page.addInitScript(() => {
+      document.addEventListener("DOMContentLoaded", () => document.getElementById("resume")?.click());
+    });
+
+    for (const key of ["Tab", "Tab", "Tab", "Enter"]) await page.keyboard.press(key);
+    await button(page, "Resume").click({ trial: true });
+
+    expect((await stack.api.health()).ledgers.map(({ paused }) => paused)).toEqual([true, true]);
+  });
+});
+
+describe("axe", () => {
+  /** One page of each shape that links lead to, and every request's. */
+  async function crawl(page, look) {
+    const shapeOf = (path) =>
+      path.startsWith("/approvals/") ? path : path.replace(/[^/?=&]*\d[^/?=&]*/g, "*");
+    const found = new Map([
+      ["/", "/"],
+      ["/no-such-page", "/no-such-page"],
+    ]);
+    for (const path of found.values()) {
+      const response = await page.goto(stack.api.url + path);
+      await look(path, response.status());
+      const links = await page
+        .locator("a[href^='/']")
+        .evaluateAll((all) => all.map((a) => a.getAttribute("href")));
+      for (const link of links) if (!found.has(shapeOf(link))) found.set(shapeOf(link), link);
+    }
+    return [...found.keys()];
+  }
+
+  it.each([
+    ["a phone", "light", PHONE],
+    ["a phone", "dark", PHONE],
+    ["a desktop", "light", DESKTOP],
+    ["a desktop", "dark", DESKTOP],
+  ])("finds nothing on any page, on %s in the %s theme", async (device, colorScheme, options) => {
+    const text = `${device} ${colorScheme}`;
+    await ody.call("rent.pay", { text });
+    await ody.call("mail.send", { text, body: "long ".repeat(4000), to: ["sam@example.org"] });
+    await ody.call("mail.signal", { text });
+    if (colorScheme === "dark") await stack.api.post("/api/pause");
+    const page = await open({ ...options, colorScheme });
+    const faults = [];
+    const look = async (path, status) => {
+      await page
+        .locator("details")
+        .evaluateAll((all) => all.map((details) => details.toggleAttribute("open", true)));
+      if (status >= 400 && path !== "/no-such-page") faults.push(`${path} answers ${status}`);
+      faults.push(...(await faultsOf(page)).map((fault) => `${path} ${fault}`));
+    };
+
+    const shapes = await crawl(page, look);
+    await page.context().clearCookies();
+    await page.goto(stack.api.url);
+    await look("signed out", 200);
+
+    expect(faults).toEqual([]);
+    expect(shapes).toEqual(expect.arrayContaining(["/history", "/history/*", "/health"]));
+  });
+});
