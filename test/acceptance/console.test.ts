@@ -343,7 +343,7 @@ describe("when other Workers are down", () => {
 
     const paused = await submit("/pause");
 
-    expect(paused.texts("main p")[0]).toContain("muninn. It may not be paused.");
+    expect(paused.texts("main p")[0]).toContain("No answer came from muninn.");
     expect(paused.texts("#brake > *")).toEqual(["Partly paused", "Resume", "Pause"]);
     expect((await ody.call("mail.read", { text: "in an outage" })).status).toBe(403);
     await submit("/resume");

@@ -1,14 +1,14 @@
 import { Hono } from "hono";
 import * as z from "zod";
 import { type Approval, ApprovalDecision } from "../../../shared/calls/approval.ts";
+import { fromHolder } from "../../../shared/calls/desks.ts";
 import { type Result, refuse } from "../../../shared/errors/result.ts";
 import { validate } from "../../../shared/errors/validate.ts";
 import { envelope } from "../../../shared/platform/envelope.ts";
-import { type App, type Env, respond, type Section, settings } from "../context.ts";
+import { type App, desks, type Env, respond, type Section, settings } from "../context.ts";
 import { refusalPage } from "../frame/page.tsx";
-import { LONG_PATIENCE_MS } from "../ledgers.ts";
 import { pathOf } from "./card.tsx";
-import { askHolder, detailOf, listApprovals } from "./desks.ts";
+import { detailOf, listApprovals } from "./desks.ts";
 import { requestPage } from "./request-page.tsx";
 
 const ResolutionBody = z.strictObject({ resolution: z.enum(["ran", "not-run"]) });
@@ -24,19 +24,19 @@ async function decide(env: Env, id: string, input: unknown): Promise<Result<Appr
   if (!body.ok) return body;
   const { decision, approval_id = id, owner_id = settings().owner.id } = body.value;
   if (approval_id !== id || owner_id !== settings().owner.id) return MISMATCH;
-  return askHolder(env, (desk) => desk.decide(envelope({ approval_id, decision, via: "webui" })));
+  return fromHolder(desks(env), (desk) => desk.decide(envelope({ approval_id, decision, via: "webui" })));
 }
 
 async function resolve(env: Env, id: string, input: unknown): Promise<Result<Approval>> {
   const body = validate(ResolutionBody, input);
-  return body.ok ? askHolder(env, (desk) => desk.resolve(envelope({ id, ...body.value }))) : body;
+  return body.ok ? fromHolder(desks(env), (desk) => desk.resolve(envelope({ id, ...body.value }))) : body;
 }
 
 const routes = new Hono<App>()
   .get("/approvals", (c) => c.redirect("/"))
   .get("/approvals/:id", (c) => requestPage(c, c.req.param("id")))
   .get("/api/approvals", async (c) => {
-    const { answers, silent } = await listApprovals(c.env, LONG_PATIENCE_MS);
+    const { answers, silent } = await listApprovals(c.env);
     return c.json({ approvals: answers, unreachable: silent.length > 0 ? silent : undefined });
   })
   .get("/api/approvals/:id", async (c) => respond(await detailOf(c.env, c.req.param("id"))));

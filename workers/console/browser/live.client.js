@@ -207,7 +207,10 @@ function noteActivity() {
 }
 
 document.addEventListener("submit", (event) => {
-  if (event.submitter?.ariaDisabled === "true") event.preventDefault();
+  const button = event.submitter;
+  if (button?.ariaDisabled === "true") event.preventDefault();
+  // A double tap would otherwise end on a page that says "already decided".
+  else if (button?.closest(".request")) settle(button);
 });
 document.addEventListener("visibilitychange", () => (document.hidden ? sweep() : noteActivity()));
 for (const type of ["pointerdown", "pointermove", "keydown"]) document.addEventListener(type, noteActivity);

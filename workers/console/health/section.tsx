@@ -7,11 +7,12 @@ import {
   probesBinding,
 } from "../../../shared/calls/service.ts";
 import { reveal } from "../../../shared/calls/summary.ts";
+import { answerOf } from "../../../shared/platform/ask.ts";
 import { envelope } from "../../../shared/platform/envelope.ts";
 import { SECOND_MS } from "../../../shared/platform/time.ts";
 import { type App, type Env, type Section, settings } from "../context.ts";
 import { ledgersOf, page, refusalPage } from "../frame/page.tsx";
-import { answerOf, noAnswerFrom } from "../ledgers.ts";
+import { noAnswerFrom } from "../ledgers.ts";
 import { setStops } from "../operations/stops.ts";
 import { Readiness } from "./readiness.tsx";
 

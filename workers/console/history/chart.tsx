@@ -1,10 +1,10 @@
 import type { FC } from "hono/jsx";
 import type { Summary } from "../../../shared/audit/history.ts";
+import { PATIENCE_MS } from "../../../shared/platform/ask.ts";
 import { envelope } from "../../../shared/platform/envelope.ts";
 import { DAY_MS, timestamp } from "../../../shared/platform/time.ts";
 import type { Env } from "../context.ts";
 import { counted } from "../frame/words.tsx";
-import { PATIENCE_MS } from "../ledgers.ts";
 import { askArchive } from "./reader.ts";
 
 const DAYS = 7;

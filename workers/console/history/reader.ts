@@ -1,8 +1,8 @@
 import type { AuditReaderService } from "../../../shared/audit/service.ts";
 import { refuse } from "../../../shared/errors/result.ts";
+import { answerOf } from "../../../shared/platform/ask.ts";
 import { SECOND_MS } from "../../../shared/platform/time.ts";
 import type { Env } from "../context.ts";
-import { answerOf } from "../ledgers.ts";
 import { flushAudit } from "../operations/stewards.ts";
 
 export const NO_ARCHIVE = refuse(

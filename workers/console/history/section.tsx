@@ -1,4 +1,6 @@
 import { type Context, Hono } from "hono";
+import type { FC } from "hono/jsx";
+import type { GrafanaState } from "../../../shared/audit/history.ts";
 import { NOT_FOUND } from "../../../shared/errors/error.ts";
 import { refuse } from "../../../shared/errors/result.ts";
 import { validate } from "../../../shared/errors/validate.ts";
@@ -16,6 +18,13 @@ const NO_TRACE = refuse(
   "validation_failed",
   NOT_FOUND,
   "No record has that id. It may be older than the retention period.",
+);
+
+const GrafanaCopy: FC<{ state: GrafanaState }> = ({ state: { sent, waiting, rejected, problem } }) => (
+  <p class={problem ? "card warn" : "muted"}>
+    The copy to Grafana: {counted(sent, "record")} sent, {waiting} waiting, {rejected} rejected.
+    {problem && ` Grafana ${problem}.`}
+  </p>
 );
 
 async function historyPage(c: Context<App>): Promise<Response> {
@@ -48,6 +57,7 @@ async function historyPage(c: Context<App>): Promise<Response> {
                 <code>pantheon audit verify</code> checks that for itself.
               </p>
             )}
+            {summary?.grafana && <GrafanaCopy state={summary.grafana} />}
           </div>
         </div>
       ),
@@ -57,7 +67,7 @@ async function historyPage(c: Context<App>): Promise<Response> {
 
 async function tracePage(c: Context<App>, id: string): Promise<Response> {
   if (!isUpdate(c)) await catchUp(c.env);
-  const trace = await askArchive(c.env, (reader) => reader.trace(envelope(id)));
+  const trace = await askArchive(c.env, (reader) => reader.traceOf(envelope(id)));
   if (!trace) return refusalPage(c, NO_ARCHIVE);
   const [first] = trace.records;
   if (!first) return refusalPage(c, NO_TRACE);

@@ -1,7 +1,7 @@
 import type { FC } from "hono/jsx";
 import { reveal } from "../../../shared/calls/summary.ts";
+import { answerOf } from "../../../shared/platform/ask.ts";
 import { type Attention, type Env, type Section, settings } from "../context.ts";
-import { answerOf } from "../ledgers.ts";
 
 const MAX_OF_A_SECTION = 8;
 const LONGEST_LINE = 240;

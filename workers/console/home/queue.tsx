@@ -2,11 +2,11 @@ import type { JSX } from "hono/jsx/jsx-runtime";
 import type { Approval } from "../../../shared/calls/approval.ts";
 import { deskOf } from "../../../shared/calls/desks.ts";
 import type { ApprovalDetail, ConsoleDeskService } from "../../../shared/calls/service.ts";
+import { answerOf, PATIENCE_MS } from "../../../shared/platform/ask.ts";
 import { envelope } from "../../../shared/platform/envelope.ts";
 import { Action, Summary } from "../approvals/action.tsx";
 import { ApprovalCard } from "../approvals/card.tsx";
 import type { Env } from "../context.ts";
-import { answerOf, PATIENCE_MS } from "../ledgers.ts";
 
 /** A longer request gets a page of its own. */
 const LONGEST_IN_QUEUE = 8000;
