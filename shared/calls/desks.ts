@@ -1,5 +1,5 @@
 import { type Result, refuse } from "../errors/result.ts";
-import { askEach } from "../platform/ask.ts";
+import { askEach, CHANGE_PATIENCE_MS } from "../platform/ask.ts";
 import { envelope } from "../platform/envelope.ts";
 import { type Bindings, heimdallBinding } from "../platform/settings.ts";
 import { type Approval, UNKNOWN_APPROVAL } from "./approval.ts";
@@ -27,7 +27,7 @@ export async function fromHolder<Desk>(
   ask: (desk: Desk) => Promise<Result<Approval>>,
 ): Promise<Result<Approval>> {
   const holds = (answer: Result<Approval>): boolean => answer.ok || answer.reason !== UNKNOWN_APPROVAL.reason;
-  const answers = await askEach(desks, ask, holds);
+  const answers = await askEach(desks, ask, holds, CHANGE_PATIENCE_MS);
   return (
     answers.find((answer) => answer && holds(answer)) ??
     (answers.includes(undefined) ? HOLDER_SILENT : UNKNOWN_APPROVAL)
