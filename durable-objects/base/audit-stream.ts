@@ -17,6 +17,7 @@ interface Parts {
   /** The stream's name, less its epoch. */
   name: string;
   ownerPseudonym: string;
+  retentionMs: number;
   sql: SqlStorage;
   memory: Memory;
   outbox: Outbox;
@@ -27,7 +28,7 @@ export function streamName(name: string, epoch: string | undefined): string {
   return epoch ? `${name}@${epoch}` : name;
 }
 
-/** One object's hash-chained log. It keeps its head, and the records that core does not hold yet. */
+/** One object's hash-chained log. It keeps the records that core does not hold yet, and the last thousand. */
 export class AuditStream {
   readonly #parts: Parts;
   readonly #tallies = new Map<string, AuditEvent & { count: number }>();
@@ -44,6 +45,7 @@ export class AuditStream {
       return this.#shipInTurn();
     });
     parts.outbox.handle("audit-tally", () => void this.#writeTallies());
+    parts.outbox.handle("audit-trim", () => void this.#trim(this.#shipped()));
   }
 
   /** Call it inside the transaction that makes the change. It gives the record's `event_id`. */
@@ -104,6 +106,10 @@ export class AuditStream {
     this.#tallies.clear();
   }
 
+  #trim(beforeSequence: number): void {
+    this.#parts.sql.exec("DELETE FROM audit WHERE sequence < ?", beforeSequence);
+  }
+
   #unshipped(limit: number): string[] {
     const query = "SELECT line FROM audit WHERE sequence > ? ORDER BY sequence LIMIT ?";
     return Array.from(this.#parts.sql.exec(query, this.#shipped(), limit).raw(), ([line]) => line as string);
@@ -118,7 +124,7 @@ export class AuditStream {
   }
 
   async #ship(): Promise<JobResult> {
-    const { sql, memory, intake } = this.#parts;
+    const { memory, outbox, intake, retentionMs } = this.#parts;
     const waiting = this.#unshipped(RECORDS_PER_SHIPMENT);
     let characters = 0;
     const lines = waiting.filter((line, index) => {
@@ -132,7 +138,8 @@ export class AuditStream {
     );
     if (held.ok) {
       memory.set("audit-shipped", held.value);
-      sql.exec("DELETE FROM audit WHERE sequence < ?", held.value);
+      this.#trim(held.value - RECORDS_PER_SHIPMENT);
+      outbox.add("audit-trim", "", Date.now() + retentionMs);
       const isFull = lines.length < waiting.length || lines.length === RECORDS_PER_SHIPMENT;
       return isFull ? { againAtMs: Date.now() } : undefined;
     }

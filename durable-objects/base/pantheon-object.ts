@@ -48,8 +48,15 @@ export class PantheonObject<
       this.memory.set("audit-stream", stream);
     }
     const { sql, memory, outbox } = this;
-    const ownerPseudonym = this.settings.owner.pseudonym;
-    this.audit = new AuditStream({ name: stream, ownerPseudonym, sql, memory, outbox, intake: env.AUDIT });
+    this.audit = new AuditStream({
+      name: stream,
+      ownerPseudonym: this.settings.owner.pseudonym,
+      retentionMs: this.settings.retention.records,
+      sql,
+      memory,
+      outbox,
+      intake: env.AUDIT,
+    });
     this.#copier = new Copier({
       storage: ctx.storage,
       memory,

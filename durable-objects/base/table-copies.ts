@@ -18,9 +18,21 @@ function isVirtual({ sql }: Definition): boolean {
   return /^CREATE VIRTUAL/i.test(sql);
 }
 
+function isFullText({ sql }: Definition): boolean {
+  return /\bUSING\s+fts5\s*\(/i.test(sql);
+}
+
 /** An FTS5 table that indexes another table's text has no rows of its own. */
 function isRebuilt(definition: Definition): boolean {
-  return isVirtual(definition) && /\bcontent\s*=/i.test(definition.sql);
+  return isFullText(definition) && /\bcontent\s*=/i.test(definition.sql);
+}
+
+/** Other virtual tables, such as `fts5vocab`, are only views. */
+function holdsRows(definition: Definition): boolean {
+  return (
+    definition.type === "table" &&
+    (!isVirtual(definition) || (isFullText(definition) && !isRebuilt(definition)))
+  );
 }
 
 function copyColumns({ columns }: Table): string[] {
@@ -42,7 +54,7 @@ export class TableCopies {
     const definitions = this.#definitions();
     const hasCounters = this.#names().includes("sqlite_sequence");
     const sources = [
-      ...definitions.filter((definition) => definition.type === "table" && !isRebuilt(definition)),
+      ...definitions.filter(holdsRows),
       ...(hasCounters ? [{ name: "sqlite_sequence", sql: "" }] : []),
     ];
     const tables = sources.map(({ name, sql }) => {
@@ -147,7 +159,9 @@ export class TableCopies {
     const all = this.#sql
       .exec<Definition>("SELECT type, name, sql FROM sqlite_master WHERE sql IS NOT NULL ORDER BY rowid")
       .toArray();
-    const shadows = all.filter(isVirtual).flatMap(({ name }) => SHADOWS.map((suffix) => `${name}_${suffix}`));
+    const shadows = all
+      .filter(isFullText)
+      .flatMap(({ name }) => SHADOWS.map((suffix) => `${name}_${suffix}`));
     return all.filter(
       ({ name }) => !/^(sqlite_|_)/.test(name) && !name.startsWith(COPY) && !shadows.includes(name),
     );
