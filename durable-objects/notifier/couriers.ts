@@ -1,5 +1,6 @@
+import type { EmailRoute } from "../../shared/channels/message.ts";
 import type { DeliveryRoute } from "../../shared/channels/owner-messages.ts";
-import type { CoreSettings } from "../../shared/channels/settings.ts";
+import { type CoreSettings, isLiveRoute } from "../../shared/channels/settings.ts";
 import { signalParts, wholeText } from "../../shared/channels/wording.ts";
 import { ok, type Result, refuse } from "../../shared/errors/result.ts";
 import type { Bindings } from "../../shared/platform/settings.ts";
@@ -18,12 +19,13 @@ export interface Courier {
 const UNREACHABLE = refuse("connector_unavailable", "unreachable", "It does not answer.");
 const REJECTED = refuse("connector_unavailable", "rejected", "It did not accept the message.");
 
-function signalCourier({ signal, channels }: CoreSettings, env: Bindings): Courier | undefined {
+function signalCourier(settings: CoreSettings, env: Bindings): Courier | undefined {
+  const { signal } = settings;
   if (!signal?.owner || !signal.notices) return undefined;
   const { upstream, account, owner, approvals } = signal;
   return {
     takes({ kind, replyRoute }) {
-      if (replyRoute) return replyRoute.recipient === owner && (approvals || channels.includes("signal"));
+      if (replyRoute) return isLiveRoute(settings, replyRoute);
       return approvals || (kind !== "prompt" && kind !== "outcome");
     },
     parts: signalParts,
@@ -48,9 +50,38 @@ function webhookCourier({ webhook }: CoreSettings, env: Bindings): Courier | und
   };
 }
 
+/** Only replies go by email. */
+function emailCourier(settings: CoreSettings, env: Bindings): Courier | undefined {
+  const from = settings.email?.address;
+  if (!from) return undefined;
+  return {
+    takes: ({ replyRoute }) => replyRoute !== undefined && isLiveRoute(settings, replyRoute),
+    parts: ({ body }) => [body],
+    send(text, { replyRoute }) {
+      const { recipient: to, subject, references } = replyRoute as EmailRoute;
+      const headers = {
+        "In-Reply-To": references.at(-1) ?? "",
+        References: references.join(" "),
+        // So that an out-of-office answer does not start a loop.
+        "Auto-Submitted": "auto-replied",
+      };
+      return (env.EMAIL as SendEmail)
+        .send({ from, to, subject: /^re:/i.test(subject) ? subject : `Re: ${subject}`, text, headers })
+        .then(
+          () => ok(null),
+          () => REJECTED,
+        );
+    },
+  };
+}
+
 export function couriersOf(
   settings: CoreSettings,
   env: Bindings,
 ): Record<DeliveryRoute, Courier | undefined> {
-  return { signal: signalCourier(settings, env), webhook: webhookCourier(settings, env), email: undefined };
+  return {
+    signal: signalCourier(settings, env),
+    webhook: webhookCourier(settings, env),
+    email: emailCourier(settings, env),
+  };
 }

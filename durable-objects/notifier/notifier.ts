@@ -1,7 +1,7 @@
 import { NOTIFIER_MIGRATIONS } from "../../migrations/notifier/index.ts";
 import type { Approval } from "../../shared/calls/approval.ts";
-import type { PushRoute } from "../../shared/channels/message.ts";
 import type { Delivery, DeliveryRoute, Notice, NoticeRecord } from "../../shared/channels/owner-messages.ts";
+import type { Reply } from "../../shared/channels/service.ts";
 import type { CoreSettings } from "../../shared/channels/settings.ts";
 import {
   noticeWording,
@@ -84,7 +84,7 @@ export class Notifier extends PantheonObject<CoreSettings> {
     this.#add(outcome, undefined, wasAnsweredOnSignal ? [] : undefined);
   }
 
-  reply(key: string, replyRoute: PushRoute, text: string): void {
+  reply({ key, route: replyRoute, text }: Reply): void {
     const wording = { heading: "", body: text, brief: "" };
     const { channel } = replyRoute;
     this.#add({ ...wording, key: `reply:${key}`, source: channel, kind: "reply", replyRoute }, undefined, [

@@ -1,5 +1,6 @@
 import type { Result } from "../errors/result.ts";
 import type { Envelope } from "../platform/envelope.ts";
+import type { TurnRecord } from "./service.ts";
 
 export interface Notice {
   /** A notice is sent once for each key, however often it is handed over. */
@@ -44,4 +45,5 @@ export interface NoticeRecord {
 export interface ChannelRecordsService {
   /** Recent ones, newest first. */
   notices(request: Envelope): Promise<NoticeRecord[]>;
+  turns(request: Envelope): Promise<TurnRecord[]>;
 }

@@ -1,7 +1,25 @@
+import { refuse } from "../errors/result.ts";
 import type { Rate } from "../manifest/fields.ts";
 import type { Settings } from "../platform/settings.ts";
 import type { Upstream } from "../platform/upstream.ts";
-import type { Channel } from "./message.ts";
+import type { Channel, PushRoute } from "./message.ts";
+
+export const CHAT_KEY = "PANTHEON_CHAT_KEY";
+export const AFFINE_AI_KEY = "PANTHEON_AFFINE_AI_KEY";
+export const SIGNAL_WEBHOOK_KEY = "PANTHEON_SIGNAL_WEBHOOK_KEY";
+
+export const CHANNEL_CAPABILITIES = {
+  signal: "channel-signal",
+  webui: "channel-chat",
+  email: "channel-email",
+  affine: "channel-affine",
+} as const;
+
+export const CHANNEL_OFF = refuse(
+  "policy_denied",
+  "capability_disabled",
+  "This channel is off until it is verified and enabled. `pantheon status` says how.",
+);
 
 export interface SignalAccount {
   account: string;
@@ -36,4 +54,22 @@ export interface CoreSettings extends CommonSettings {
   email?: Mailbox;
   webhook?: { upstream: Upstream; fullText: boolean };
   notifyRate: Rate;
+}
+
+export interface ChannelsSettings extends CommonSettings {
+  workloads: string[];
+  ownerEmail?: string;
+  /** `secret` is the name of a secret. */
+  openWebUi?: { secret: string; user?: string };
+  signal?: SignalAccount;
+  email?: Mailbox & { resolver: Upstream };
+}
+
+/** Whether a reply sent this way would still reach the owner, and nobody else. */
+export function isLiveRoute(
+  { signal, email, channels }: CoreSettings,
+  { channel, recipient }: PushRoute,
+): boolean {
+  if (channel === "email") return channels.includes("email") && recipient === email?.sender;
+  return recipient === signal?.owner && (signal.approvals || channels.includes("signal"));
 }

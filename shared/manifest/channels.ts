@@ -1,4 +1,6 @@
 import * as z from "zod";
+import type { Channel } from "../channels/message.ts";
+import type { Mailbox } from "../channels/settings.ts";
 import {
   HttpUrl,
   Name,
@@ -106,4 +108,20 @@ export function channelProblems(manifest: Manifest): Problem[] {
     unless(sender !== email.address, "email.address", "this must differ from the sender's address.");
   }
   return problems;
+}
+
+export function wantsChannel(
+  { hermes, signal, chat, email, affine_ai }: Manifest,
+  channel: Channel,
+): boolean {
+  return Boolean(hermes && { signal: signal?.chat, webui: chat.enabled, email, affine: affine_ai }[channel]);
+}
+
+export function mailboxOf({ email, owner }: Manifest): Mailbox | undefined {
+  const sender = email?.sender ?? owner.email;
+  return email && sender ? { address: email.address, sender } : undefined;
+}
+
+export function hermesWorkloadOf({ hermes, workloads }: Manifest): string | undefined {
+  return hermes?.workload ?? ("ody" in workloads ? "ody" : undefined);
 }

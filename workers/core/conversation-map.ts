@@ -1,6 +1,7 @@
+import { MAIN } from "../../durable-objects/base/pantheon-object.ts";
 import type { ConversationEntry } from "../../shared/channels/conversation-map.ts";
 import type { Env } from "./env.ts";
 
-export async function conversationMap(_env: Env): Promise<ConversationEntry[]> {
-  return [];
+export function conversationMap(env: Env): Promise<ConversationEntry[]> {
+  return env.CONVERSATION.getByName(MAIN).entries();
 }

@@ -9,6 +9,7 @@ import type {
   OwnerMessagesService,
   WorkloadMessagesService,
 } from "../../shared/channels/owner-messages.ts";
+import type { TurnRecord } from "../../shared/channels/service.ts";
 import type { Result } from "../../shared/errors/result.ts";
 import type { Caller, Envelope } from "../../shared/platform/envelope.ts";
 import type { Env } from "./env.ts";
@@ -31,11 +32,16 @@ export class Announcements extends WorkerEntrypoint<Env, Caller> implements Anno
   async announce({ payload }: Envelope<Approval>): Promise<void> {
     const approval = { ...payload, workload_id: this.ctx.props.workload };
     await this.env.NOTIFIER.getByName(MAIN).announce(approval);
+    await this.env.CONVERSATION.getByName(MAIN).follow(approval);
   }
 }
 
 export class ChannelRecords extends WorkerEntrypoint<Env> implements ChannelRecordsService {
   notices(): Promise<NoticeRecord[]> {
     return this.env.NOTIFIER.getByName(MAIN).recent();
+  }
+
+  turns(): Promise<TurnRecord[]> {
+    return this.env.CONVERSATION.getByName(MAIN).recent();
   }
 }

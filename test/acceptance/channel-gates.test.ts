@@ -1,0 +1,106 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { afterAll, beforeAll, expect, it } from "vitest";
+import { HermesStandIn } from "../stand-ins/hermes.ts";
+import { OWNER_UUID, SignalStandIn } from "../stand-ins/signal.ts";
+import { runChecks } from "../support/checks.ts";
+import { deploymentFolder, LAUNCHER, pantheon } from "../support/cli.ts";
+import { freshDeployment, until } from "../support/deployment.ts";
+
+let hermes, signal;
+
+beforeAll(async () => {
+  [hermes, signal] = await Promise.all([new HermesStandIn().start(), new SignalStandIn().start()]);
+});
+
+afterAll(() => Promise.all([hermes.stop(), signal.stop()]));
+
+const folder = (changes = {}) =>
+  deploymentFolder({ ...hermes.manifest(), ...signal.manifest({ chat: true }), ...changes }, hermes.secrets);
+
+it("passes every channel's own checks, messages no phone, and leaves no session behind", async () => {
+  const capabilities = [
+    "channel-chat",
+    "channel-signal",
+    "channel-email",
+    "channel-affine",
+    "signal-approval",
+  ];
+  const dir = folder({
+    components: { hermes: "0.19.0" },
+    affine_ai: true,
+    email: { address: "ody@example.com", sender: "ada@example.com" },
+  });
+
+  const { evidence, failed } = await runChecks(dir, capabilities);
+
+  expect(failed).toEqual([]);
+  for (const { checks } of evidence)
+    expect(new Set(checks.map(({ kind }) => kind))).toEqual(
+      new Set(["positive", "negative", "retry", "restart", "probe"]),
+    );
+  expect([hermes.turns.length, signal.sent]).toEqual([12, []]);
+  expect(hermes.turns.filter(({ sessionId }) => hermes.sessions.has(sessionId))).toEqual([]);
+});
+
+it("fails verify and doctor while Hermes listens to Signal too", async () => {
+  hermes.platforms.signal = { state: "connected" };
+  const dir = folder();
+
+  const [{ failed }, doctor] = await Promise.all([
+    runChecks(dir, ["signal-approval"]),
+    pantheon(dir, "doctor"),
+  ]);
+
+  expect(failed).toMatchObject([{ actual: expect.stringContaining("Hermes listens to Signal too") }]);
+  expect(doctor).toMatchObject({ code: 1, stdout: expect.stringContaining("Hermes listens to Signal too") });
+  delete hermes.platforms.signal;
+});
+
+it("fails chat, and not approval, while Hermes is down", async () => {
+  await hermes.stop();
+  const { evidence } = await runChecks(folder(), ["channel-chat", "signal-approval"]);
+  await hermes.start();
+
+  expect(evidence.map(({ verdict }) => verdict)).toEqual(["failed", "passed"]);
+});
+
+it("pairs from a one-time code and a real approval, and tells what is wrong with an upstream", async () => {
+  const manifest = { ...hermes.manifest(), ...signal.manifest(), owner: { id: "ada" } };
+  const stack = await freshDeployment(manifest, { secrets: { HERMES_KEY: "a wrong key" }, capabilities: [] });
+  signal.webhook = stack.stack.local.channels.signal_webhook;
+  const pair = spawn(process.execPath, [LAUNCHER, "pair", "--dir", stack.dir]);
+  try {
+    const exited = once(pair, "exit");
+    let output = "";
+    pair.stderr.on("data", (chunk) => (output += chunk));
+    const [, code] = await until(() => /: (\w{4} \w{4})\n/.exec(output), 60_000);
+    const stranger = { envelope: { sourceUuid: crypto.randomUUID() } };
+
+    await signal.say("CCCC CCCC", stranger);
+    await signal.say(code, { ...stranger, data: { groupInfo: { groupId: "Zw==" } } });
+    await signal.say(`${code.toLowerCase()}.`);
+    await signal.say(code, stranger);
+    const [command] = /\/approve \w+/.exec(await signal.message("pairing.test"));
+    await until(() => output.includes("Approve it there"));
+    await signal.say(command.replace("approve", "deny"), stranger);
+    await signal.say(command);
+
+    expect(await exited).toEqual([0, null]);
+    expect(readFileSync(join(stack.dir, "pantheon.yaml"), "utf8")).toContain(`signal: ${OWNER_UUID}`);
+    expect(signal.sent.at(-1).recipients).toEqual([OWNER_UUID]);
+    expect(signal.texts.join()).toContain("was approved, and ran");
+
+    signal.mode = "normal";
+    const { probes } = await stack.api.get("/api/probes");
+    expect(probes.map(({ name, result }) => [name, result.reason])).toEqual([
+      ["hermes", "wrong_credential"],
+      ["signal", "wrong_mode"],
+    ]);
+  } finally {
+    pair.kill();
+    await stack.dispose();
+  }
+});

@@ -1,0 +1,84 @@
+import type { FC } from "hono/jsx";
+import type { Delivery, NoticeRecord } from "../../../shared/channels/owner-messages.ts";
+import type { TurnRecord, TurnState } from "../../../shared/channels/service.ts";
+
+const TONES: Record<Delivery["state"] | TurnState, string> = {
+  sent: "good",
+  answered: "good",
+  waiting: "warn",
+  queued: "warn",
+  running: "warn",
+  failed: "bad",
+  dropped: "muted",
+  cancelled: "muted",
+};
+
+const State: FC<{ state: keyof typeof TONES; reason: string | null }> = ({ state, reason }) => (
+  <span class={`badge ${TONES[state]}`}>{reason ? `${state}: ${reason.replaceAll("_", " ")}` : state}</span>
+);
+
+const When: FC<{ at: string }> = ({ at }) => (
+  <time datetime={at}>{`${at.slice(0, 16).replace("T", " ")} UTC`}</time>
+);
+
+const Notice: FC<{ notice: NoticeRecord }> = ({ notice: { text, source, created_at, deliveries } }) => (
+  <article class="card">
+    {text ? <pre>{text}</pre> : <p>A reply on {source}. Its text is not kept.</p>}
+    <p class="muted">
+      <When at={created_at} />
+      {deliveries.length === 0 && " · shown only here"}
+      {deliveries.map(({ route, state, reason, attempts }) => (
+        <>
+          {` · ${route} `}
+          <State state={state} reason={reason} />
+          {attempts > 1 && ` ${attempts} attempts`}
+        </>
+      ))}
+    </p>
+  </article>
+);
+
+const Turns: FC<{ turns: TurnRecord[] }> = ({ turns }) => (
+  <table>
+    <tr>
+      <th>Received</th>
+      <th>Channel</th>
+      <th>State</th>
+    </tr>
+    {turns.map(({ message, state, reason }) => (
+      <tr>
+        <td>
+          <When at={message.received_at} />
+        </td>
+        <td>{message.channel}</td>
+        <td>
+          <State state={state} reason={reason} />
+        </td>
+      </tr>
+    ))}
+  </table>
+);
+
+export const Messages: FC<{ notices: NoticeRecord[]; turns: TurnRecord[] }> = ({ notices, turns }) => {
+  const unseen = turns.filter(({ unseen_answer }) => unseen_answer !== null);
+  return (
+    <>
+      {unseen.length > 0 && <h2>Answers that your chat app has not shown yet</h2>}
+      {unseen.map(({ message, unseen_answer }) => (
+        <article class="card">
+          <pre>{unseen_answer}</pre>
+          <p class="muted">
+            <When at={message.received_at} /> · {message.channel}
+          </p>
+        </article>
+      ))}
+      <h2>To you</h2>
+      {notices.length === 0 && <p class="card">Pantheon has sent you nothing yet.</p>}
+      {notices.map((notice) => (
+        <Notice notice={notice} />
+      ))}
+      {turns.length > 0 && <h2>To Hermes</h2>}
+      {turns.length > 0 && <Turns turns={turns} />}
+    </>
+  );
+};
