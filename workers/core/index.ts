@@ -2,6 +2,7 @@ import { MAIN } from "../../durable-objects/base/pantheon-object.ts";
 import { stewardOf } from "../../durable-objects/base/steward.ts";
 
 export * from "./audit.ts";
+export * from "./capture-webhook.ts";
 export * from "./conversations.ts";
 export * from "./hermes-reader.ts";
 export * from "./logins.ts";
