@@ -5,7 +5,6 @@ import { UNTRUSTED } from "../../shared/knowledge/conventions.ts";
 import type { Attempt } from "../../shared/monitors/failure.ts";
 import type { CapturesSettings, MonitorDefinition } from "../../shared/monitors/monitor.ts";
 import { pageOf } from "../../shared/monitors/paging.ts";
-import { nextRunMs } from "../../shared/monitors/schedule.ts";
 import type {
   CaptureDetail,
   DeliveredCapture,
@@ -30,6 +29,7 @@ import { Deliveries } from "./deliveries.ts";
 import type { MonitorsEnv, Parts } from "./parts.ts";
 import { Pusher } from "./pusher.ts";
 import { Reader } from "./reader.ts";
+import { nextCheckMs, Scheduler } from "./scheduler.ts";
 
 const CAPTURES_LISTED = 100;
 const PRUNED_PER_STEP = 200;
@@ -48,11 +48,6 @@ const NO_PRIOR = refuse(
   "No earlier capture is kept to compare this one with. Read it with the view `text`.",
 );
 
-/** An edited schedule gets a job of its own, and the old one ends when it next comes due. */
-function jobKeyOf({ monitor_id, schedule, timezone }: MonitorDefinition): string {
-  return `${monitor_id} ${timezone} ${schedule}`;
-}
-
 /** All monitors of a deployment. They share one object so that their events have one order. */
 export class Monitors extends PantheonObject<CapturesSettings, MonitorsEnv> {
   readonly #isOn = isEnabled(this.settings, "monitors");
@@ -61,6 +56,7 @@ export class Monitors extends PantheonObject<CapturesSettings, MonitorsEnv> {
   readonly #log: CheckLog;
   readonly #pusher: Pusher;
   readonly #checker: Checker;
+  readonly #scheduler: Scheduler;
   readonly #reader: Reader;
 
   constructor(ctx: DurableObjectState, env: MonitorsEnv) {
@@ -74,12 +70,12 @@ export class Monitors extends PantheonObject<CapturesSettings, MonitorsEnv> {
     this.#log = new CheckLog(parts, alerts);
     this.#pusher = new Pusher(parts, this.#deliveries, alerts);
     this.#checker = new Checker(parts, this.#store, this.#log, this.#pusher);
+    this.#scheduler = new Scheduler(parts, this.#checker);
     this.#reader = new Reader(this.#store);
     this.holdsWork = () => !this.#store.isEmpty();
     if (!this.#isOn) return;
 
-    for (const helper of [alerts, this.#pusher, this.#checker]) helper.start();
-    outbox.handle("check", ({ key }) => this.#checkOnSchedule(key));
+    for (const helper of [alerts, this.#pusher, this.#checker, this.#scheduler]) helper.start();
     outbox.handle("prune", () => this.#prune());
     this.afterRestore = () => this.#arm();
     this.#arm();
@@ -173,7 +169,7 @@ export class Monitors extends PantheonObject<CapturesSettings, MonitorsEnv> {
 
   #status(monitor: MonitorDefinition): MonitorStatus {
     const id = monitor.monitor_id;
-    const nextMs = this.#nextCheckMs(monitor);
+    const nextMs = this.#isOn ? nextCheckMs(monitor) : undefined;
     const baseline = this.#store.baseline(id);
     return {
       ...monitor,
@@ -184,25 +180,9 @@ export class Monitors extends PantheonObject<CapturesSettings, MonitorsEnv> {
     };
   }
 
-  #nextCheckMs({ enabled, schedule, timezone }: MonitorDefinition): number | undefined {
-    return this.#isOn && enabled && schedule ? nextRunMs(schedule, timezone, Date.now()) : undefined;
-  }
-
-  /** A job that is already there keeps its earlier time, so what came due during an outage runs once. */
   #arm(): void {
-    for (const monitor of this.settings.monitors) {
-      const nextMs = this.#nextCheckMs(monitor);
-      if (nextMs !== undefined) this.outbox.add("check", jobKeyOf(monitor), nextMs);
-    }
+    this.#scheduler.arm();
     this.outbox.add("prune", "", Date.now() + this.#pruneIntervalMs());
-  }
-
-  async #checkOnSchedule(key: string): Promise<JobResult> {
-    const monitor = this.settings.monitors.find((candidate) => jobKeyOf(candidate) === key);
-    if (!monitor?.enabled) return undefined;
-    await this.#checker.run(monitor);
-    const againAtMs = this.#nextCheckMs(monitor);
-    return againAtMs === undefined ? undefined : { againAtMs };
   }
 
   #pruneIntervalMs(): number {

@@ -1,5 +1,5 @@
 /** The runtime holds six connections open, and each check holds a whole body in memory. */
-const MAX_AT_ONCE = 4;
+export const MAX_AT_ONCE = 4;
 
 /** Runs work for one key strictly in turn, and only a few keys side by side. */
 export class Turns {

@@ -54,7 +54,9 @@ function validatorsOf(url: URL, headers: Headers): Validators {
     "if-none-match": headers.get("etag") ?? "",
     "if-modified-since": isSettled ? modified : "",
   };
-  const usable = Object.entries(offered).filter(([, value]) => value && value.length <= MAX_HEADER_LENGTH);
+  const usable = Object.entries(offered).filter(
+    ([, value]) => /^[ -~]+$/.test(value) && value.length <= MAX_HEADER_LENGTH,
+  );
   return { url: url.href, headers: Object.fromEntries(usable) };
 }
 

@@ -38,6 +38,8 @@ const instrumented = (site) => `
     },
   };`;
 
+const CROWD = Array.from({ length: 8 }, (_, n) => `crowd-${n}`);
+
 let site, inside, ports, dir, stack, muninn;
 
 /** Kills the runtime, if it runs, and starts it on the same state. */
@@ -111,6 +113,7 @@ beforeAll(async () => {
       waiting: {},
       aged: {},
       timed: { schedule: "0 0 29 2 *" },
+      ...Object.fromEntries(CROWD.map((id) => [id, { schedule: "0 0 29 2 *" }])),
       idle: { schedule: "0 0 29 2 *", enabled: false },
     }),
     workloads: { muninn: { tools: CAPTURE_TOOLS, rate_limit: "60000/m" } },
@@ -199,7 +202,7 @@ it("counts events as a workload's backlog until it pulls them", async () => {
 it("checks on its own schedule, and not while it or the capability is off", async () => {
   site.pages.set("/timed", "Open");
   await restart({ schedule: "* * * * * *" });
-  await until(() => site.visitsTo("/timed").length >= 2);
+  await until(() => ["timed", ...CROWD].every((id) => site.visitsTo(`/${id}`).length >= 2));
   expect(await textsOf("timed")).toEqual(["Open"]);
   expect(site.visitsTo("/idle")).toEqual([]);
 

@@ -10,7 +10,7 @@ import { MAX_MARKUP_DEPTH, NodeBudget, nothingSelected, tooDeep } from "./limits
 /** Selectors like `:nth-child` look at every sibling, so a hostile page could make them quadratic. */
 const MAX_SELECTOR_STEPS = 20_000_000;
 
-const UNSEEN = "title template svg iframe object canvas datalist rp";
+const UNSEEN = "title template svg iframe object canvas datalist";
 const BLOCKS =
   "address article aside blockquote caption center dd details dialog div dl dt fieldset figcaption figure footer form h1 h2 h3 h4 h5 h6 header hr legend main nav ol option p section summary table ul";
 
