@@ -27,6 +27,8 @@ export interface BuiltInTool<Input extends z.ZodType = z.ZodType> {
   idempotent?: boolean;
   /** Equal calls in a row are each meant to run, so it has no repeat window. */
   repeatable?: boolean;
+  /** It settles races itself, so an allowed call is never taken for a repeat of one that is still open. */
+  contended?: boolean;
   /** Only the owner calls it, from the console or CLI, as a workload that lists the tool named here. */
   ownerOnlyWith?: string;
   /** Before a write: a refusal means that nothing is sent yet. */
