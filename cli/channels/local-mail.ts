@@ -66,6 +66,5 @@ export async function deliverEmail({ miniflare }: Stack, to: string, raw: string
     headers: { "x-to": to },
     body: raw,
   });
-  if (!response.ok) throw new Error("The email handler failed for now.");
   return response.json();
 }

@@ -76,9 +76,8 @@ export const stageHermes = oncePerStage(async (stage): Promise<HermesRelay> => {
       return new Response(null, { status: 503 });
     const response = await forward(request, hermes, body);
     if (sessionId && body && response.status !== 429) relay.turns.push({ sessionId, body });
-    const isCuredByWaiting =
-      response.ok || response.status === 429 || (response.status === 404 && !sessionId);
-    relay.hasFailed ||= !isCuredByWaiting;
+    const { ok, status } = response;
+    relay.hasFailed ||= sessionId ? !ok && status !== 429 : status === 401 || status === 403 || status >= 500;
     return response;
   });
   stage.onStop(() => {

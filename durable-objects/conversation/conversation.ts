@@ -68,6 +68,7 @@ export class Conversation extends PantheonObject<CoreSettings, ConversationEnv> 
     this.afterRestore = () => {
       for (const turn of turns.open()) this.#runner.cancel(turn, RESTORED);
       turns.forgetApprovals();
+      this.memory.set("restored-at", Date.now());
       this.sql.exec("DELETE FROM jobs WHERE kind IN ('turn', 'reply', 'tell-outage')");
     };
 
@@ -146,6 +147,8 @@ export class Conversation extends PantheonObject<CoreSettings, ConversationEnv> 
   follow(approval: Approval): void {
     const { approval_id, short_id, workload_id, state, created_at, expires_at } = approval;
     if (!short_id || workload_id !== this.settings.hermesWorkload) return;
+    // A restored Ledger settles what the backup had open, and Hermes may be long past that.
+    if (Date.parse(created_at) < (this.memory.get<number>("restored-at") ?? 0)) return;
     const candidates = this.#turns.runningAt(Date.parse(created_at));
     const [origin] = candidates;
     if (!origin || candidates.some(({ message }) => message.ody_session !== origin.message.ody_session))

@@ -54,10 +54,6 @@ export class DeliveryLedger {
     return this.#sql.exec("SELECT 1 FROM notices WHERE key = ?", key).toArray().length > 0;
   }
 
-  isEmpty(): boolean {
-    return this.#sql.exec("SELECT 1 FROM notices WHERE kind != 'notice' LIMIT 1").toArray().length === 0;
-  }
-
   hasOutcome(approvalId: string): boolean {
     const query = "SELECT 1 FROM notices WHERE approval_id = ? AND kind = 'outcome'";
     return this.#sql.exec(query, approvalId).toArray().length > 0;

@@ -35,7 +35,6 @@ export class Notifier extends PantheonObject<CoreSettings> {
 
   constructor(ctx: DurableObjectState, env: ObjectEnv) {
     super(ctx, env, "notifier", NOTIFIER_MIGRATIONS);
-    this.holdsWork = () => !this.#ledger.isEmpty();
     this.afterRestore = () => {
       for (const delivery of this.#ledger.allWaiting()) this.#end(delivery, "dropped", "restored");
     };

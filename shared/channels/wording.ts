@@ -25,7 +25,10 @@ export function signalParts({ heading, body }: Wording): string[] {
   if (heading === "") return splitText(body, MAX_MESSAGE_BYTES).filter((part) => part.trim() !== "");
   const parts = splitText(body, MAX_MESSAGE_BYTES - Buffer.byteLength(heading) - PART_NUMBER_BYTES);
   if (parts.length <= 1) return [wholeText({ heading, body, brief: "" })];
-  return parts.map((part, index) => `${heading} (${index + 1}/${parts.length})\n${part}`);
+  // A quoted line that goes on in the next part is quoted there too.
+  const requote = (part: string): string =>
+    body.startsWith("> ") && !part.startsWith(">") ? `> ${part}` : part;
+  return parts.map((part, index) => `${heading} (${index + 1}/${parts.length})\n${requote(part)}`);
 }
 
 export function approvalLink(consoleUrl: string, { approval_id }: Approval): string {

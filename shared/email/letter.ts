@@ -7,9 +7,10 @@ import { ok, type Refusal, type Result, refuse } from "../errors/result.ts";
 import { DAY_MS } from "../platform/time.ts";
 import type { Send } from "../platform/upstream.ts";
 import { signedHeaders } from "./dkim.ts";
+import { withoutQuote } from "./quote.ts";
 
 /** As long as servers retry. An older message could be a copy of one that we have forgotten. */
-export const MAX_EMAIL_AGE_MS = 5 * DAY_MS;
+const MAX_EMAIL_AGE_MS = 5 * DAY_MS;
 const MAX_REFERENCES = 20;
 const MAX_SIGNATURES = 8;
 const MAX_SUBJECT_LENGTH = 200;
@@ -49,18 +50,6 @@ function addressesIn(list: Address[] = []): string[] {
 /** Only printable ASCII, because these go back out in our reply's headers. */
 function messageIds(header = ""): string[] {
   return header.match(/<[!-;=?-~]{1,250}>/g) ?? [];
-}
-
-/** A reply repeats the thread below it. Hermes already has that. */
-export function withoutQuote(text: string): string {
-  const lines = text.trimEnd().split(/\r?\n/);
-  const end = lines.findLastIndex((line) => line.trim() !== "" && !line.startsWith(">")) + 1;
-  const isIntroduced =
-    end < lines.length && lines[end - 1]?.trimEnd().endsWith(":") && /\d/.test(lines[end - 1] ?? "");
-  return lines
-    .slice(0, isIntroduced && end > 1 ? end - 1 : end)
-    .join("\n")
-    .trim();
 }
 
 /** Gives the headers that the sender's domain vouches for. Any Authentication-Results may be the sender's own work. */

@@ -1,10 +1,12 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
+import { copyFileSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, it } from "vitest";
+import { Throwaway } from "../../cli/stack/throwaway.ts";
 import { HermesStandIn } from "../stand-ins/hermes.ts";
 import { OWNER_UUID, SignalStandIn } from "../stand-ins/signal.ts";
+import { household } from "../support/channels.ts";
 import { runChecks } from "../support/checks.ts";
 import { deploymentFolder, LAUNCHER, pantheon } from "../support/cli.ts";
 import { freshDeployment, until } from "../support/deployment.ts";
@@ -102,5 +104,32 @@ it("pairs from a one-time code and a real approval, and tells what is wrong with
   } finally {
     pair.kill();
     await stack.dispose();
+  }
+});
+
+it("sends and runs nothing that was waiting in a restored backup", async () => {
+  const home = await household();
+  const target = new Throwaway();
+  try {
+    await Promise.all([home.hermes.stop(), home.signal.stop()]);
+    await home.signal.say("waiting at the backup");
+    await home.ody.call("mail.send", { text: "pending at the backup" });
+    await until(async () => (await home.notices()).length === 2);
+    const file = join(home.stack.dir, "backup");
+    expect(await pantheon(home.stack.dir, "backup", file)).toMatchObject({ code: 0 });
+    await home.stack.stack.stop();
+
+    await Promise.all([home.hermes.start(), home.signal.start()]);
+    copyFileSync(join(home.stack.dir, "keys.local.env"), join(target.dir, "keys.local.env"));
+    await target.start({ manifest: home.manifest, secrets: home.secrets });
+    expect(await pantheon(target.dir, "restore", file)).toMatchObject({ code: 0 });
+    home.signal.webhook = target.stack.local.channels.signal_webhook;
+    await home.signal.say("afterwards");
+    await home.signal.message("You said: afterwards");
+
+    expect(home.hermes.turns.map(({ text }) => text)).toEqual(["afterwards"]);
+    expect(home.signal.texts.join()).not.toMatch(/at the backup|is kept/);
+  } finally {
+    await Promise.all([home.stop(), target.dispose()]);
   }
 });

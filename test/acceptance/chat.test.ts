@@ -1,5 +1,6 @@
 import OpenAI from "openai";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { Agent } from "../../cli/operator/agent.ts";
 import { holdTurn, household, PNG_URL, signedUser } from "../support/channels.ts";
 import { until } from "../support/deployment.ts";
 
@@ -219,10 +220,9 @@ describe("browser chat", () => {
     );
     stream.controller.abort();
     await until(() => hermes.turnsWith("tab closed").length === 1);
-    await new Promise((r) => setTimeout(r, 500));
     release();
 
-    console.log(await say("back", inSession("gone")));
+    expect(await say("back", inSession("gone"))).toMatch(/You said: back$/);
     expect(hermes.turns.at(-1).history).toEqual(["tab closed", "You said: tab closed"]);
   });
 });
@@ -332,7 +332,6 @@ describe("the second address", () => {
   const exposed = (url) => url.replace("127.0.0.1", SECOND_ADDRESS);
 
   it("serves chat and Signal's webhook, takes only signed workloads, and has no console", async () => {
-    const { Agent } = await import("../../cli/operator/agent.ts");
     const url = exposed(ody.credential.url);
     const credential = await stack.api.post("/api/keys", { workload: "ody", kind: "signing" });
     signal.webhook = exposed(signal.webhook);

@@ -149,7 +149,7 @@ it("leaves a message with its sender while DNS fails, and takes an Ed25519 signa
   const modern = new MailDomain(own.name, "ed25519");
   const message = await modern.sign(mail("after the outage"));
   lookUp = () => Response.json({ Status: 2 });
-  await expect(deliver(message)).rejects.toThrow("for now");
+  await expect(deliver(message)).rejects.toThrow("could not be looked up");
 
   lookUp = (request) => modern.lookUp(request);
   expect(await deliver(message)).toBeNull();

@@ -2,7 +2,7 @@ import { SignJWT } from "jose";
 import { Canary } from "../../cli/gates/canary.ts";
 import { HermesStandIn } from "../stand-ins/hermes.ts";
 import { SignalStandIn } from "../stand-ins/signal.ts";
-import { freshDeployment } from "./deployment.ts";
+import { freshDeployment, MINIMAL } from "./deployment.ts";
 
 export const JWT_SECRET = "open-webui-signing-secret-0123456789";
 
@@ -34,6 +34,7 @@ export async function household(changes = {}, { generation, ...options } = {}) {
   });
   const { owner, ...withSignal } = signal.manifest({ chat: true });
   const manifest = {
+    ...MINIMAL,
     ...hermes.manifest(),
     ...withSignal,
     owner: { ...owner, email: "ada@example.com" },
@@ -52,6 +53,7 @@ export async function household(changes = {}, { generation, ...options } = {}) {
     mail,
     stack,
     manifest,
+    secrets,
     channels,
     ody: stack.agent("ody"),
     approvalOf: async ({ approval }) =>

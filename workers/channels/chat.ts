@@ -35,7 +35,7 @@ function finishReason({ truncated }: Done): string {
   return truncated ? "length" : "stop";
 }
 
-async function* chunksOf(answer: Answer, showsTools: boolean): AsyncGenerator<string> {
+async function* chunksOf(answer: Answer, isHermesWebUi: boolean): AsyncGenerator<string> {
   const common = heading("chat.completion.chunk");
   const chunk = (delta: object, done?: Done): string =>
     serverEvent({
@@ -48,8 +48,11 @@ async function* chunksOf(answer: Answer, showsTools: boolean): AsyncGenerator<st
   for await (const event of answer) {
     if (event.type === "delta") yield chunk({ content: event.text });
     else if (event.type === "done") yield chunk({}, event);
+    // Hermes WebUI passes over an error in a stream, and would show an empty answer.
+    else if (event.type === "failed" && isHermesWebUi)
+      yield chunk({ content: `\n\nPantheon: ${event.refusal.message}` });
     else if (event.type === "failed") yield serverEvent({ error: openAiError(event.refusal) });
-    else if (event.type === "tool" && showsTools)
+    else if (event.type === "tool" && isHermesWebUi)
       yield serverEvent({ ...event.progress, choices: [] }, "hermes.tool.progress");
     else yield KEEPALIVE;
   }
