@@ -39,7 +39,7 @@ interface SchedulesEnv extends ObjectEnv {
   LEDGER: { getByName(name: string): { status(): Promise<LedgerStatus> } };
   EXPORTER: ExporterService;
   MUNINN: MuninnRunsService;
-  MIMIR: { reindex(request: Envelope): Promise<Result<unknown>> };
+  MIMIR: { reindex(request: Envelope): Promise<void> };
   OWNER?: OwnerMessagesService;
   CAPTURES?: CaptureBacklogService;
 }
@@ -151,10 +151,10 @@ export class Schedules extends PantheonObject<ScheduleSettings, SchedulesEnv> {
     else if (started.code !== "outcome_unknown") this.#end(starting, "failed", started.message);
   }
 
-  /** The reindex comes before the nightly review, so that the review searches today's notes. */
   async #prepare(kind: RunKind): Promise<Result<unknown>> {
     if (kind === "hourly") return this.env.EXPORTER.export(envelope(null));
-    return isEnabled(this.settings, "index") ? this.env.MIMIR.reindex(envelope(null)) : ok(null);
+    if (isEnabled(this.settings, "index")) await this.env.MIMIR.reindex(envelope(null));
+    return ok(null);
   }
 
   async #follow(run: Run, { runTimeoutMs }: ScheduleTerms): Promise<void> {

@@ -112,6 +112,10 @@ export class TranscriptOutbox extends PantheonObject<TranscriptSettings, OutboxE
     return { count: this.#shelf.head().sequence - committed_sequence, committed_sequence };
   }
 
+  deferredCount(): number {
+    return this.#conversations.deferredCount();
+  }
+
   status(): TranscriptStatus {
     const handoff = this.#handoff();
     const lease = liveLease(handoff, Date.now());

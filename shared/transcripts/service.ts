@@ -97,6 +97,7 @@ export interface ExporterService {
 export interface TranscriptDeskService {
   export(request: Envelope<{ canary?: string }>): Promise<Result<PassReport>>;
   status(request: Envelope): Promise<TranscriptStatus>;
+  deferredCount(request: Envelope): Promise<number>;
   drop(request: Envelope<DropRequest>): Promise<Result<DropRequest>>;
 }
 

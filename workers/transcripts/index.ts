@@ -65,6 +65,10 @@ export class TranscriptDesk extends WorkerEntrypoint<Env> implements TranscriptD
     return outboxOf(this.env).status();
   }
 
+  deferredCount(): Promise<number> {
+    return outboxOf(this.env).deferredCount();
+  }
+
   drop({ payload }: Envelope<DropRequest>): Promise<Result<DropRequest>> {
     return outboxOf(this.env).drop(payload);
   }

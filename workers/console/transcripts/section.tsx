@@ -4,7 +4,6 @@ import { ok, type Result } from "../../../shared/errors/result.ts";
 import { validate } from "../../../shared/errors/validate.ts";
 import { word } from "../../../shared/manifest/fields.ts";
 import { envelope } from "../../../shared/platform/envelope.ts";
-import { DEFERRAL_REASONS } from "../../../shared/transcripts/deferral.ts";
 import {
   SCHEDULES_OFF,
   type ScheduleDeskService,
@@ -77,13 +76,16 @@ export const transcripts: Section = {
   link: ({ stewards }) =>
     stewards.includes("transcripts") ? { href: "/transcripts", label: "Transcripts" } : undefined,
   async attention(env) {
-    const status = await deskOf(env)?.status(envelope(null));
-    const [newest] = status?.deferred ?? [];
-    if (!status || !newest) return [];
-    const title =
-      status.deferred_count === 1
-        ? "A conversation is held back"
-        : `${status.deferred_count} conversations are held back`;
-    return [{ kind: "Transcript", title, detail: DEFERRAL_REASONS[newest.reason], href: "/transcripts" }];
+    const count = await deskOf(env)?.deferredCount(envelope(null));
+    if (!count) return [];
+    const title = count === 1 ? "A conversation is held back" : `${count} conversations are held back`;
+    return [
+      {
+        kind: "Transcript",
+        title,
+        detail: "Muninn gets no more of it until you decide.",
+        href: "/transcripts",
+      },
+    ];
   },
 };
