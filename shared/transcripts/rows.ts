@@ -39,8 +39,8 @@ export const HermesMessage = z.object({
 export type HermesMessage = z.infer<typeof HermesMessage>;
 
 const SUMMARY_START = /^\[(?:CONTEXT COMPACTION|CONTEXT SUMMARY\]:|PRIOR CONTEXT)/;
-const TEXT_BEFORE_SUMMARY =
-  /^\[PRIOR CONTEXT[^\]]*\]([\s\S]*?)\[(?:END OF PRIOR CONTEXT|CONTEXT COMPACTION|CONTEXT SUMMARY\]:)/;
+const PRIOR_CONTEXT = /^\[PRIOR CONTEXT[^\]]*\]([\s\S]*)\[END OF PRIOR CONTEXT/;
+const MAX_MERGES = 32;
 const SUMMARY_END = /--- END OF CONTEXT SUMMARY[^\n]{0,200}?---/;
 
 /** Messages that Hermes writes in the user's name. */
@@ -58,16 +58,21 @@ function textOf(content: unknown): string | undefined {
   if (typeof content === "string") return content;
   if (!Array.isArray(content) || !content.every(isObject)) return undefined;
   const texts = content
-    .filter(({ type }) => /^(?:input_|output_)?text$/.test(String(type)))
+    .filter(({ type }) => typeof type === "string" && /^(?:input_|output_)?text$/.test(type))
     .map(({ text }) => text);
   if (!texts.every((text) => typeof text === "string")) return undefined;
   return texts.join("\n") || (content.length > texts.length ? "[attachment]" : "");
 }
 
-/** Hermes may merge its summary into a real message, on either side of it. */
-function textBesideSummary(text: string): string {
-  if (text.startsWith("[PRIOR CONTEXT")) return TEXT_BEFORE_SUMMARY.exec(text)?.[1] ?? "";
-  return text.split(SUMMARY_END).slice(1).at(-1) ?? "";
+/** Hermes may merge its summary into a real message, on either side of it, and later do so again. */
+function textBesideSummaries(whole: string): string {
+  let text = whole;
+  for (let merges = 0; SUMMARY_START.test(text); merges++) {
+    if (merges === MAX_MERGES) return "";
+    const end = SUMMARY_END.exec(text);
+    text = (PRIOR_CONTEXT.exec(text)?.[1] ?? (end ? text.slice(end.index + end[0].length) : "")).trim();
+  }
+  return text;
 }
 
 /** When the approval ends that a tool result says Heimdall is waiting for. */
@@ -93,10 +98,10 @@ export function rowsOf(message: HermesMessage): Row[] {
   if (typeof role !== "string" || !isDated || !whole?.isWellFormed() || (calls && !Array.isArray(calls))) {
     return [{ ...said, text: JSON.stringify(content ?? null), malformed: true }];
   }
-  if (["tool_calls", "error"].includes(String(message.finish_reason))) return rows;
+  if (message.finish_reason === "tool_calls" || message.finish_reason === "error") return rows;
   if (!isSummary && (message.display_kind === "hidden" || SYNTHETIC.test(whole))) return rows;
 
-  const own = (isSummary ? textBesideSummary(whole) : whole).trim();
+  const own = textBesideSummaries(whole);
   const text =
     own.replace(INSERTIONS[said.role], "").trim() || (role === "user" && own ? "[attachment]" : "");
   return text ? [...rows, { ...said, text }] : rows;

@@ -48,6 +48,7 @@ const write = {
   capability: "transcripts",
   idempotent: true,
   repeatable: true,
+  contended: true,
   prepare: isCleared,
   ping: (host: Host) => handoffOf(host).ping(envelope(null)),
 } as const;

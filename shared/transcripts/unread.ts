@@ -74,7 +74,11 @@ function copiedHead(messages: Known[], history: Known[], summaryAt: number): num
  * How many messages after a summary repeat what came before it. `joins` says that they lead up to the last
  * message of the history in just one way, which proves that nothing between the two is missing.
  */
-function copiedTail({ messages, summaryAt }: Stretch, history: Known[]): { count: number; joins: boolean } {
+function copiedTail(
+  { messages, summaryAt }: Stretch,
+  history: Known[],
+  isLast: boolean,
+): { count: number; joins: boolean } {
   const runs = history.slice(-LATEST_REMEMBERED).flatMap((_, start, latest) => {
     let count = 0;
     let timed = false;
@@ -87,8 +91,9 @@ function copiedTail({ messages, summaryAt }: Stretch, history: Known[]): { count
   // A copy has its original's time, or that of the compaction. Otherwise the same words were said again.
   const mayBeRestamped = (messages[0]?.at ?? 0) >= summaryAt;
   const timed = runs.filter((run) => run.timed);
+  // One matching message is chance, unless it ends the history or was itself kept through a later compaction.
   const likely =
-    timed.length > 0 || !mayBeRestamped ? timed : runs.filter((run) => run.joins || run.count > 1);
+    timed.length > 0 || !mayBeRestamped ? timed : runs.filter((run) => run.joins || run.count > 1 || !isLast);
   const joining = likely.filter((run) => run.joins);
   const count = Math.max(0, ...(joining.length > 0 ? joining : likely).map((run) => run.count));
   return { count, joins: joining.length === 1 };
@@ -115,9 +120,9 @@ export function unreadOf(view: View, known: Known[], markOf: (said: Said) => str
     const following = stretches[index + 1];
     let { messages } = stretch;
     if (index > 0) {
-      const { count, joins } = copiedTail(stretch, history);
+      const { count, joins } = copiedTail(stretch, history, !following);
       const sawOriginals = view.showsCompacted && (place >= 0 || unread.length > 0);
-      gap ||= !joins && !sawOriginals;
+      gap = !joins && !sawOriginals;
       messages = messages.slice(count);
     } else if (place < 0) {
       const count = copiedOpening(messages, known);

@@ -260,7 +260,10 @@ describe("the handoff", () => {
     const answers = await Promise.all(
       Array.from({ length: 12 }, () => stack.agent("muninn").call("transcripts.lease")),
     );
-    expect(answers.map((answer) => answer.status).toSorted()).toEqual([200, ...Array(11).fill(409)]);
+    expect(
+      new Set(answers.flatMap(({ result }) => result?.structuredContent.lease_reference ?? [])).size,
+    ).toBe(1);
+    expect((await stack.agent("muninn").call("transcripts.lease")).code).toBe("conflict");
     const lease = answers.find(({ result }) => result).result.structuredContent;
     const { lease_reference } = lease;
 

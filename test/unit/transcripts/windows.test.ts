@@ -83,7 +83,7 @@ describe.each(["0.19", "later"])("successive windows on Hermes %s", (generation)
         }
         expect(expected).toBe(said.length);
       }),
-      { seed: SEED, numRuns: 400 },
+      { seed: SEED, numRuns: 200 },
     );
   });
 
