@@ -119,7 +119,7 @@ export default {
     "Hermes does not say whether a session of its own gateway was a group. List such sources under transcripts.groups.",
   ],
   stage({ real, manifest, first }) {
-    manifest.hermes ??= real.input.hermes;
+    manifest.hermes ??= real.input.hermes && { ...real.input.hermes, workload: undefined };
     // With no source allowed, none of the user's own conversations is read.
     manifest.transcripts = { sources: [], quiet_period: 0, lease: "6h" };
     for (const tool of ["lease", "read", "commit"]) first.tools[`transcripts.${tool}`] = {};

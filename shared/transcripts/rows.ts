@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { FOLLOW_UP_MARK } from "../channels/follow-up.ts";
 import { isObject } from "../json/canonical.ts";
 
 /** The latest time that a `Date` can hold, in seconds. */
@@ -43,8 +44,13 @@ const PRIOR_CONTEXT = /^\[PRIOR CONTEXT[^\]]*\]([\s\S]*)\[END OF PRIOR CONTEXT/;
 const MAX_MERGES = 32;
 const SUMMARY_END = /--- END OF CONTEXT SUMMARY[^\n]{0,200}?---/;
 
-/** Messages that Hermes writes in the user's name. */
-const SYNTHETIC = /^\[(?:System: |IMPORTANT: Background process |Your active task list was preserved)/;
+/** How messages begin that Hermes, or we after an approval, write in the user's name. */
+const SYNTHETIC = [
+  "[System: ",
+  "[IMPORTANT: Background process ",
+  "[Your active task list was preserved",
+  FOLLOW_UP_MARK,
+];
 
 /** What Hermes adds to a message's text: attachments with their paths, recalled memory and reasoning. */
 const INSERTIONS = {
@@ -99,7 +105,8 @@ export function rowsOf(message: HermesMessage): Row[] {
     return [{ ...said, text: JSON.stringify(content ?? null), malformed: true }];
   }
   if (message.finish_reason === "tool_calls" || message.finish_reason === "error") return rows;
-  if (!isSummary && (message.display_kind === "hidden" || SYNTHETIC.test(whole))) return rows;
+  if (!isSummary && (message.display_kind === "hidden" || SYNTHETIC.some((start) => whole.startsWith(start))))
+    return rows;
 
   const own = textBesideSummaries(whole);
   const text =

@@ -83,8 +83,12 @@ it("exports hourly, and starts Muninn only once there is a backlog", async () =>
 });
 
 it("reviews and reindexes nightly", async () => {
+  const index = async () =>
+    JSON.stringify(await stack.api.get("/api/index?wait=1")).match(/"generation_id"/g)?.length ?? 0;
+  const before = await index();
   expect(await run("nightly")).toMatchObject({ state: "completed", problems: [] });
   expect(profile.started.at(-1).input).toBe(DEFAULT_PROMPTS.nightly);
+  await until(async () => (await index()) > before);
 });
 
 it("never overlaps two runs, also across a restart, and folds the ticks that it missed into one", async () => {

@@ -1,7 +1,11 @@
+import { copyFileSync } from "node:fs";
+import { join } from "node:path";
 import fc from "fast-check";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { restore } from "../../cli/backup/restore.ts";
 import { parseManifest } from "../../cli/deployment/manifest-file.ts";
 import { PSEUDONYM_KEY, render } from "../../cli/plan/render.ts";
+import { Throwaway } from "../../cli/stack/throwaway.ts";
 import { ScriptedMuninn } from "../../cli/transcripts/muninn.ts";
 import { hashJson } from "../../shared/crypto/hash.ts";
 import { EMPTY_CHAIN, follows, TranscriptManifest } from "../../shared/transcripts/chain.ts";
@@ -404,6 +408,28 @@ describe("each window once", () => {
     expect(textsOf(reviewed)).toEqual([["new key", "re new key"]]);
     expect(reviewed[0].manifest).toEqual(stale.manifest);
     expect(reviewed[0].window.owner_reference).not.toBe(before.window.owner_reference);
+  });
+
+  it("through a backup and a restore, which ends the lease", async () => {
+    const held = await leaseOf("restored");
+    const file = join(stack.dir, "pantheon.backup");
+    expect(await pantheon(stack.dir, "backup", file)).toMatchObject({ code: 0 });
+    turn("restored", "after the backup");
+
+    const source = stack;
+    stack = new Throwaway();
+    copyFileSync(join(source.dir, "keys.local.env"), join(stack.dir, "keys.local.env"));
+    await stack.start({ manifest, secrets: hermes.secrets });
+    await restore(stack.stack.plan.deployment, async () => stack.api, file).finally(() => source.dispose());
+    await stack.start();
+    await stack.api.post("/api/resume");
+    muninn = new ScriptedMuninn(stack.agent("muninn"));
+
+    expect((await muninn.commit(held, await muninn.draft(held))).code).toBe("conflict");
+    expect(textsOf(await exported())).toEqual([
+      ["restored", "re restored"],
+      ["after the backup", "re after the backup"],
+    ]);
   });
 
   it("and a pass over 1,000 unchanged conversations reads none of their messages", async () => {

@@ -161,6 +161,7 @@ describe("what is kept of a message", () => {
 
   it.each([
     [{ role: "system", content: "You are Ody." }, []],
+    [{ role: "user", content: "[Pantheon] Your call of mail.send expired." }, []],
     [{ role: "session_meta", content: "x" }, []],
     [{ role: "tool", content: "result text" }, ["result"]],
     [{ role: "assistant", content: "Let me look.", tool_calls: [{ name: "a", arguments: "{}" }] }, ["calls"]],

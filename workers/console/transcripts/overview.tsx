@@ -10,6 +10,8 @@ import type { Run, RunState } from "../../../shared/transcripts/schedule.ts";
 import { TRANSCRIPTS_OFF, type TranscriptStatus } from "../../../shared/transcripts/service.ts";
 import { RUN_KINDS } from "../../../shared/transcripts/settings.ts";
 
+import { Ago, Moment } from "../frame/words.tsx";
+
 const RUNS_SHOWN = 24;
 const TONES: Partial<Record<RunState, string>> = { completed: "good", failed: "bad", unknown: "warn" };
 
@@ -21,7 +23,7 @@ export interface OverviewProps {
 const DeferredWindow: FC<{ deferral: Deferral }> = ({ deferral }) => {
   const { deferral_id, reason, source_class, session_id, message, message_count } = deferral;
   return (
-    <article class="card">
+    <article class="card" id={deferral_id}>
       <h3>{DEFERRAL_REASONS[reason]}</h3>
       <dl>
         <dt>Conversation</dt>
@@ -34,20 +36,20 @@ const DeferredWindow: FC<{ deferral: Deferral }> = ({ deferral }) => {
           <>
             <dt>Offending message</dt>
             <dd>
-              {message.role === "user" ? "Yours" : "The assistant's"}, at {message.occurred_at}
+              {message.role === "user" ? "Yours" : "The assistant's"}, at <Moment at={message.occurred_at} />
             </dd>
           </>
         )}
       </dl>
       <form method="post" action={`/transcripts/deferred/${deferral_id}/drop`} class="actions">
+        <button type="submit" name="what" value="window">
+          Drop the whole window
+        </button>
         {message && (
           <button type="submit" name="what" value="message" class="primary">
             Drop that message
           </button>
         )}
-        <button type="submit" name="what" value="window">
-          Drop the whole window
-        </button>
       </form>
     </article>
   );
@@ -56,11 +58,17 @@ const DeferredWindow: FC<{ deferral: Deferral }> = ({ deferral }) => {
 const Gaps: FC<{ gaps: Gap[] }> = ({ gaps }) => (
   <>
     <h2>Gaps</h2>
-    <ul>
+    <ul class="rows">
       {gaps.map(({ reason, session_id, before_position, recorded_at }) => (
         <li>
-          <code>{session_id}</code>, before message {before_position}. {GAP_REASONS[reason]}{" "}
-          <span class="muted">{recorded_at}</span>
+          <div>
+            <strong>
+              {session_id}, before message {before_position}
+            </strong>
+            <small>
+              {GAP_REASONS[reason]} <Ago at={recorded_at} />
+            </small>
+          </div>
         </li>
       ))}
     </ul>
@@ -77,11 +85,16 @@ const Runs: FC<{ runs: Run[] }> = ({ runs }) => (
         </button>
       ))}
     </form>
-    <ul>
+    <ul class="rows">
       {runs.slice(0, RUNS_SHOWN).map(({ kind, state, queued_at, problems }) => (
         <li>
-          <span class={`badge ${TONES[state] ?? ""}`}>{state}</span> {kind}{" "}
-          <span class="muted">{queued_at}</span> {problems.join(" ")}
+          <div>
+            <strong>{kind === "hourly" ? "Hourly" : "Nightly"}</strong>
+            <span class={`badge ${TONES[state] ?? ""}`}>{state}</span>
+            <small>
+              <Moment at={queued_at} /> {problems.join(" ")}
+            </small>
+          </div>
         </li>
       ))}
     </ul>
@@ -99,13 +112,22 @@ export const Overview: FC<OverviewProps> = ({ status, capabilities }) => {
           <dt>Waiting for Muninn</dt>
           <dd>
             {backlog}
-            {lease && `, of which ${lease.workload} has leased one until ${lease.expires_at}`}
+            {lease && (
+              <>
+                , of which {lease.workload} has leased one until <Moment at={lease.expires_at} />
+              </>
+            )}
           </dd>
           <dt>Last pass</dt>
           <dd>
-            {last_pass
-              ? `${last_pass.ended_at}: ${last_pass.error ?? `${last_pass.published} published, ${last_pass.waiting} waiting`}`
-              : "None yet"}
+            {last_pass ? (
+              <>
+                <Ago at={last_pass.ended_at} />:{" "}
+                {last_pass.error ?? `${last_pass.published} published, ${last_pass.waiting} waiting`}
+              </>
+            ) : (
+              "None yet"
+            )}
           </dd>
         </dl>
         {capabilities.includes("transcripts") ? (

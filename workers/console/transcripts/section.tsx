@@ -12,7 +12,7 @@ import {
 } from "../../../shared/transcripts/service.ts";
 import { RUN_KINDS } from "../../../shared/transcripts/settings.ts";
 import { type App, type Env, respond, type Section, settings } from "../context.ts";
-import { page, refusalPage } from "../frame/page.tsx";
+import { livePage, refusalPage } from "../frame/page.tsx";
 import { Overview, type OverviewProps } from "./overview.tsx";
 
 const ExportBody = z.strictObject({ canary: z.string().trim().min(1).max(256).optional() });
@@ -56,7 +56,10 @@ const routes = new Hono<App>()
   .get("/transcripts", async (c) => {
     const status = await overviewOf(c.env);
     if (!status.ok) return refusalPage(c, status);
-    return page(c, "Transcripts", <Overview status={status.value} capabilities={settings().capabilities} />);
+    return livePage(c, status.value, () => ({
+      title: "Transcripts",
+      content: <Overview status={status.value} capabilities={settings().capabilities} />,
+    }));
   });
 
 for (const [path, act] of Object.entries(ACTIONS)) {
