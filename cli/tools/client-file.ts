@@ -23,7 +23,7 @@ const Texts = z.record(
   Text.nullable().transform((text) => text ?? ""),
 );
 const Names = z.union([z.array(Text), Text.transform((name) => [name])]);
-const Switch = z.preprocess((value) => String(value).trim(), z.stringbool());
+const Switch = Text.pipe(z.stringbool());
 
 const ServerEntry = z.object({
   url: z.string().nullish(),
@@ -60,7 +60,7 @@ export interface ClientServer {
 
 function parse(text: string, file: string): unknown {
   const lineAt = (offset: number): number => text.slice(0, offset).split("\n").length;
-  if (/\.ya?ml$/i.test(file) || !/^\s*[{/]/.test(text)) {
+  if (/\.ya?ml$/i.test(file)) {
     const document = parseDocument(text, { merge: true, prettyErrors: false });
     const [error] = document.errors;
     if (error)
@@ -145,6 +145,8 @@ function serverOf(
     include: tools?.include ?? undefined,
     exclude: [...(tools?.exclude ?? []), ...(switches.disabledTools ?? [])],
   };
+  const [garbled] = Object.entries(server.headers).find(([, { text }]) => /[^\t -~\u00a0]/.test(text)) ?? [];
+  if (garbled) return skip(`Its header ${garbled} holds a character that HTTP cannot carry.`);
   return unset.size > 0
     ? skip(`It needs ${[...unset].join(", ")}. Set that in the environment, and import again.`)
     : ok(server);
@@ -153,7 +155,7 @@ function serverOf(
 /** The servers in an MCP client's configuration, by name; or for each, why it cannot be taken. */
 export function readClientFile(file: string): Map<string, Result<ClientServer>> {
   if (!existsSync(file)) throw new CliError(`There is no ${file}.`);
-  const root = parse(readText(file), file);
+  const root = parse(readText(file).replace(/\r\n?/g, "\n"), file);
   const servers = SERVER_KEYS.map((key) => isObject(root) && root[key]).find(isObject);
   if (!servers)
     throw new CliError(`${file} lists no MCP servers. They belong under one of: ${SERVER_KEYS.join(", ")}.`);

@@ -1,4 +1,5 @@
 import { isAbsolute, relative } from "node:path";
+import { unescape as percentDecoded } from "node:querystring";
 import type * as z from "zod";
 import type { Connector, ProgramValue } from "../../shared/manifest/workloads.ts";
 import type { ClientServer, Value } from "./client-file.ts";
@@ -79,12 +80,12 @@ function addressDraft(written: Value, headers: ClientServer["headers"], keep: Ke
 
   const sent = Object.entries(headers).map(([name, { text }]) => [name, text.trim()] as const);
   if (username) {
-    const pair = Buffer.from(decodeURIComponent(`${username}:${password}`)).toString("base64");
+    const pair = Buffer.from(percentDecoded(`${username}:${password}`)).toString("base64");
     sent.unshift(["Authorization", `Basic ${pair}`]);
   }
   for (const [name, text] of sent) {
     if (text === "" || PROTOCOL_HEADERS.includes(name.toLowerCase())) continue;
-    const token = name.toLowerCase() === "authorization" && /^bearer +(\S+)$/i.exec(text)?.[1];
+    const token = name.toLowerCase() === "authorization" && /^bearer\s+(\S+)$/i.exec(text)?.[1];
     if (token) draft.secret = keep("TOKEN", token);
     else draft.headers = { ...draft.headers, [name]: keep(name, text) };
   }

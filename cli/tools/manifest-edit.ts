@@ -1,15 +1,5 @@
 import { readFileSync, realpathSync, statSync } from "node:fs";
-import {
-  type Document,
-  isAlias,
-  isMap,
-  isScalar,
-  type Node,
-  parseDocument,
-  Scalar,
-  visit,
-  YAMLMap,
-} from "yaml";
+import { type Document, isCollection, isMap, isScalar, parseDocument, Scalar, visit, YAMLMap } from "yaml";
 import { CliError } from "../command.ts";
 import { parseManifest } from "../deployment/manifest-file.ts";
 import { readText, writeWhole } from "../files.ts";
@@ -32,8 +22,8 @@ export class ManifestEdit {
     const node = this.#document.createNode(value, {
       flow: section === "tools" || !("command" in value),
     }) as YAMLMap;
-    const args = node.get("args", true) as Node | undefined;
-    if (args) Object.assign(args, { flow: true });
+    for (const part of [node.get("args", true), node.get("env", true)])
+      if (isCollection(part)) part.flow = true;
     if (comment) node.comment = ` ${comment}`;
     const map = this.#ownMap(["workloads", this.#workload, section]);
     // Not `set`, which would search the whole map for each key.
@@ -68,7 +58,7 @@ export class ManifestEdit {
         else map.items.push(pair);
       }
       const next: unknown = map.get(key, true);
-      if (!isMap(next) || isAlias(next) || next.anchor) {
+      if (!isMap(next) || next.anchor) {
         const where = path.slice(0, depth + 1).join(".");
         throw new CliError(
           `${this.#path}: ${where} is shared through a YAML anchor. Write it out for this workload alone, and import again.`,

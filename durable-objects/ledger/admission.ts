@@ -23,6 +23,7 @@ import {
   type ToolPolicy,
   type Verdict,
 } from "../../shared/policy/policy.ts";
+import { BUILT_IN_TOOLS } from "../../shared/tools/built-in-tools.ts";
 import { STATUS_TOOL } from "../../shared/tools/names.ts";
 import { type Action, prepareAction } from "./action.ts";
 import type { Books } from "./books.ts";
@@ -184,6 +185,7 @@ export class Admission {
     const found = this.#books.calls.latestWithIntent(call.intentKey);
     if (!found) return undefined;
     const earlier = this.#books.current(found);
+    if (!earlier.approval && BUILT_IN_TOOLS.get(policy.tool)?.contended) return undefined;
     const nowMs = call.createdAtMs;
     if (awaitsDispatch(earlier) && earlier.actionHash !== call.actionHash) {
       this.#books.record(cancel(earlier, ACTION_CHANGED, nowMs));

@@ -98,7 +98,9 @@ export class Catalogue {
 
   async list(): Promise<ListedTool[]> {
     const inUse = this.sources.filter(({ parts }) => parts.policies.some((policy) => this.isOn(policy)));
-    await Promise.all(inUse.map((source) => source.checkBriefly()));
+    // An agent lists when it connects, which is the best moment to notice a change that nobody announced.
+    const due = inUse.filter(({ parts, isTrusted }) => !parts.isCostly || !isTrusted);
+    await Promise.all(due.map((source) => source.checkBriefly()));
     const shown = this.entries.filter(({ policy }) => this.isOn(policy) && !this.isOwnerOnly(policy));
     const tools = await Promise.all(shown.map((entry) => this.toolOf(entry)));
     return tools.flatMap((tool) => {

@@ -34,8 +34,7 @@ export class Review {
   async report(): Promise<ToolReport[]> {
     const { sources, entries } = this.#catalogue;
     if (isEnabled(this.#books.settings, "workloads")) {
-      for (const source of sources) source.doubt();
-      await Promise.all(sources.map((source) => source.checkBriefly()));
+      await Promise.all(sources.map((source) => source.checkBriefly({ forOwner: true })));
     }
     const shown = entries.filter(({ policy }) => !this.#catalogue.isOwnerOnly(policy));
     return Promise.all(

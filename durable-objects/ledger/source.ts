@@ -1,4 +1,5 @@
 import type { AuditEvent } from "../../shared/audit/record.ts";
+import { logFailure } from "../../shared/errors/log.ts";
 import { ok, type Refusal, type Result, refuse } from "../../shared/errors/result.ts";
 import { SECOND_MS, within } from "../../shared/platform/time.ts";
 import type { ToolPolicy } from "../../shared/policy/policy.ts";
@@ -9,9 +10,6 @@ import type { Pin, Pins } from "./pins.ts";
 
 /** How long a slow connector may hold up a listing or a request for approval, before its pins serve. */
 const PATIENCE_MS = 3 * SECOND_MS;
-
-/** A connector that has failed is not waited for again. It is tried behind the scenes, at most this often. */
-const RETRY_GAP_MS = SECOND_MS;
 
 export const WITHHELD = refuse(
   "policy_denied",
@@ -27,6 +25,8 @@ export interface SourceParts {
   /** Names its recheck job. */
   key: string;
   intervalMs: number;
+  /** Whether a check costs a request for each tool, and so is too dear for every listing. */
+  isCostly: boolean;
   policies: ToolPolicy[];
   connector(): UpstreamConnector;
   pins: Pins;
@@ -44,6 +44,7 @@ export class Source {
   #doubts = 0;
   #checking: Promise<Result> | undefined;
   #askedAtMs = 0;
+  #wasSlow = false;
 
   constructor(parts: SourceParts) {
     this.parts = parts;
@@ -87,14 +88,12 @@ export class Source {
     return checked;
   }
 
-  /** Like `check`, if one is due, but it waits only for a connector that may yet be quick. */
-  async checkBriefly(): Promise<void> {
-    if (this.isTrusted) return;
-    if (this.failure && Date.now() - this.#askedAtMs < RETRY_GAP_MS) return;
+  /** Like `check`, but it waits only briefly, and for an agent not at all if the last check was slow. */
+  async checkBriefly({ forOwner = false } = {}): Promise<void> {
     const checked = this.check();
-    const patienceMs = this.failure ? 0 : this.#askedAtMs + PATIENCE_MS - Date.now();
+    const patienceMs = this.#wasSlow && !forOwner ? 0 : this.#askedAtMs + PATIENCE_MS - Date.now();
     if (patienceMs > 0) await within(patienceMs, checked);
-    else checked.catch(() => {});
+    else checked.catch((error) => logFailure("Checking a connector's tools", error));
   }
 
   /** Holds what the upstream offers against the pins. Callers that overlap share one request. */
@@ -102,6 +101,7 @@ export class Source {
     if (!this.#checking) this.#askedAtMs = Date.now();
     this.#checking ??= this.#compare().finally(() => {
       this.#checking = undefined;
+      this.#wasSlow = Date.now() - this.#askedAtMs >= PATIENCE_MS;
     });
     return this.#checking;
   }

@@ -31,10 +31,20 @@ function sourcesOf(name: string, policies: ToolPolicy[], host: Host, pins: Pins,
 
   // Entries for one upstream tool stay together, because they share its pin.
   const byTool = [...Map.groupBy(policies, ({ upstreamName }) => upstreamName).values()];
-  const size = type === "executor" ? DEFINITIONS_PER_STEP : byTool.length;
+  const isCostly = type === "executor";
+  const size = isCostly ? DEFINITIONS_PER_STEP : byTool.length;
   const sources = Array.from({ length: Math.ceil(byTool.length / size) }, (_, step) => {
     const own = byTool.slice(step * size, (step + 1) * size).flat();
-    return new Source({ name, key: `${name} ${step}`, intervalMs, policies: own, connector, pins, books });
+    return new Source({
+      name,
+      key: `${name} ${step}`,
+      intervalMs,
+      isCostly,
+      policies: own,
+      connector,
+      pins,
+      books,
+    });
   });
   return sources;
 }

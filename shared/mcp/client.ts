@@ -9,6 +9,7 @@ import {
   HANDSHAKE_TIMEOUT_MS,
   HELLO,
   META,
+  REVISION_IN_FLUX,
   refusalOf,
   SESSION_ENDED,
   type Session,
@@ -64,6 +65,10 @@ export class McpClient {
 
   get serverName(): string | undefined {
     return this.#session?.serverName;
+  }
+
+  get isStateless(): boolean {
+    return this.#session?.revision === STATELESS_REVISION;
   }
 
   async send(
@@ -153,10 +158,10 @@ export class McpClient {
     const timeoutMs = this.#handshakeTimeoutMs;
     if (!known || known.revision === STATELESS_REVISION) {
       const revision = STATELESS_REVISION;
-      const found = await this.#wire.request(
-        { revision },
-        { method: "server/discover", params: {}, timeoutMs },
-      );
+      const discover = (): Promise<Exchange> =>
+        this.#wire.request({ revision }, { method: "server/discover", params: {}, timeoutMs });
+      let found = await discover();
+      if (found.kind === "rejected" && found.refusal === REVISION_IN_FLUX) found = await discover();
       if (found.kind === "lost" && found.timedOut) return UNREACHABLE;
       const { result } = found.kind === "replied" ? found : {};
       if (Array.isArray(result?.supportedVersions) && result.supportedVersions.includes(revision))

@@ -57,7 +57,7 @@ export class McpConnector implements UpstreamConnector {
   readonly reference: string;
   readonly #client: McpClient;
   readonly #timeoutMs: number;
-  readonly #mirrored = new Map<string, MirroredArgument[]>();
+  readonly #mirrored = new Map<string, MirroredArgument[] | undefined>();
 
   constructor(reference: string, client: McpClient, timeoutMs: number) {
     this.reference = reference;
@@ -69,9 +69,10 @@ export class McpConnector implements UpstreamConnector {
     const offered = await listTools(this.#client, wanted);
     if (!offered.ok) return offered;
     if (this.#client.serverName === "executor") return IS_EXECUTOR;
+    if (!this.#client.isStateless) return offered;
     for (const { name, inputSchema } of offered.value)
       this.#mirrored.set(name, mirroredArguments(inputSchema));
-    return offered;
+    return ok(offered.value.filter(({ name }) => this.#mirrored.get(name)));
   }
 
   ping(): Promise<Result<{ version?: string }>> {

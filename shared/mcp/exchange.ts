@@ -7,7 +7,7 @@ export const MAX_REPLY_BYTES = 12 * 1024 * 1024;
 
 export interface RpcReply {
   result?: Record<string, unknown>;
-  error?: { code: number; message: string };
+  error?: { code: number; message: string; data?: unknown };
 }
 
 export type Message = Record<string, unknown>;

@@ -1,5 +1,7 @@
 import { isObject } from "../json/canonical.ts";
 
+const MARK = "x-mcp-header";
+const MIRRORED_TYPES: unknown[] = ["string", "integer", "boolean"];
 const TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;
 const PLAIN = /^[!-~](?:[ -~]*[!-~])?$/;
 
@@ -15,14 +17,25 @@ export function headerValue(text: string): string {
   return isPlain ? text : `=?base64?${Buffer.from(text).toString("base64")}?=`;
 }
 
-export function mirroredArguments(schema: unknown, path: string[] = []): MirroredArgument[] {
-  if (!isObject(schema) || !isObject(schema.properties)) return [];
-  return Object.entries(schema.properties).flatMap(([key, property]) => {
-    const name = isObject(property) && property["x-mcp-header"];
-    return typeof name === "string" && TOKEN.test(name)
-      ? [{ header: `mcp-param-${name.toLowerCase()}`, path: [...path, key] }]
-      : mirroredArguments(property, [...path, key]);
-  });
+function marksIn(schema: unknown, path: string[]): { name: unknown; type: unknown; path: string[] }[] {
+  if (!isObject(schema)) return [];
+  const inner = Object.entries(isObject(schema.properties) ? schema.properties : {});
+  return [
+    ...(MARK in schema ? [{ name: schema[MARK], type: schema.type, path }] : []),
+    ...inner.flatMap(([key, property]) => marksIn(property, [...path, key])),
+  ];
+}
+
+/** Nothing, if a mark breaks the protocol's rules. A client must then leave the tool alone. */
+export function mirroredArguments(schema: unknown): MirroredArgument[] | undefined {
+  const mirrored = new Map<string, string[]>();
+  for (const { name, type, path } of marksIn(schema, [])) {
+    if (typeof name !== "string" || !TOKEN.test(name) || !MIRRORED_TYPES.includes(type)) return undefined;
+    const header = `mcp-param-${name.toLowerCase()}`;
+    if (mirrored.has(header)) return undefined;
+    mirrored.set(header, path);
+  }
+  return [...mirrored].map(([header, path]) => ({ header, path }));
 }
 
 export function mirrorHeaders(mirrored: MirroredArgument[], args: unknown): Record<string, string> {

@@ -1,4 +1,5 @@
 import { type Refusal, refuse } from "../errors/result.ts";
+import { isObject } from "../json/canonical.ts";
 import { SECOND_MS } from "../platform/time.ts";
 import type { Send } from "../platform/upstream.ts";
 import {
@@ -35,6 +36,8 @@ export const WRONG_CREDENTIAL = unavailable(
 );
 export const NOT_MCP = unavailable("not_mcp", "The connector did not answer as an MCP server.");
 export const SESSION_ENDED = unavailable("session_ended", "The connector ended its session. Nothing ran.");
+/** It refused our revision while listing it as supported, as a fleet may in the middle of an upgrade. */
+export const REVISION_IN_FLUX = unavailable("revision_refused", "The connector turned the request away.");
 export const REDIRECTED = unavailable(
   "redirected",
   "The connector redirects, and redirects are not followed. Its `url` must be the final address.",
@@ -76,8 +79,10 @@ export function refusalOf(exchange: Exchange): Refusal {
 function rejectionOf(status: number, reply: Reading, session: Session | undefined): Refusal | undefined {
   if (status === 401 || status === 403) return WRONG_CREDENTIAL;
   if ([301, 302, 307, 308].includes(status)) return REDIRECTED;
-  if (status === 400 && typeof reply === "object" && ABOUT_THE_REQUEST.has(reply.error?.code ?? 0))
-    return undefined;
+  const error = status === 400 && typeof reply === "object" ? reply.error : undefined;
+  if (error && ABOUT_THE_REQUEST.has(error.code)) return undefined;
+  const supported = isObject(error?.data) && error.data.supported;
+  if (Array.isArray(supported) && supported.includes(session?.revision)) return REVISION_IN_FLUX;
   // The protocol says 404 for a session that has ended, and some servers say 400.
   if (status === 400 || status === 404) return session ? SESSION_ENDED : NOT_MCP;
   const isTurnedAway = status > 400 && status < 500 && status !== 408 && status !== 499;

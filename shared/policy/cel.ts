@@ -1,7 +1,8 @@
-import { type CelInput, celEnv, isCelError, parse, plan, run } from "@bufbuild/cel";
+import { type CelInput, celEnv, celMap, isCelError, parse, plan, run } from "@bufbuild/cel";
 import { strings } from "@bufbuild/cel/ext";
 import { ok, type Result, refuse } from "../errors/result.ts";
 import type { Json, JsonObject } from "../json/canonical.ts";
+import { EACH } from "../tools/arguments.ts";
 
 type Expr = ReturnType<typeof parse>["expr"];
 
@@ -19,7 +20,9 @@ export interface Condition {
 export function celInputOf(value: Json | JsonObject): CelInput {
   if (typeof value !== "object" || value === null) return value;
   if (Array.isArray(value)) return value.map(celInputOf);
-  return new Map(Object.entries(value).map(([key, member]) => [key, celInputOf(member)]));
+  const members = new Map(Object.entries(value).map(([key, member]) => [key, celInputOf(member)]));
+  // The library's own `has` overlooks a null, and to many servers a null means "clear this".
+  return Object.assign(celMap(members), { has: (key: unknown) => members.has(key as string) });
 }
 
 function textOf(expr: Expr | undefined): string | undefined {
@@ -27,23 +30,26 @@ function textOf(expr: Expr | undefined): string | undefined {
   return constant?.case === "stringValue" ? constant.value : undefined;
 }
 
+/** The variables in scope, each with the argument that it stands for, if that can be told. */
+type Scope = Map<string, string[] | undefined>;
+
 /** `args.a.b`, `args["a"].b` and `"b" in args.a` all give `[a, b]`. */
-function pathOf(expr: Expr | undefined): string[] | undefined {
+function pathOf(expr: Expr | undefined, scope: Scope): string[] | undefined {
   const kind = expr?.exprKind;
   const under = (parent: Expr | undefined, key: string | undefined): string[] | undefined => {
-    const path = key === undefined ? undefined : pathOf(parent);
+    const path = key === undefined ? undefined : pathOf(parent, scope);
     return path && [...path, key as string];
   };
-  if (kind?.case === "identExpr") return kind.value.name === "args" ? [] : undefined;
+  if (kind?.case === "identExpr") return scope.get(kind.value.name);
   if (kind?.case === "selectExpr") return under(kind.value.operand, kind.value.field);
   if (kind?.case !== "callExpr") return undefined;
   const [left, right] = kind.value.args;
   if (kind.value.function === "@in") return under(right, textOf(left));
-  return kind.value.function === "_[_]" ? under(left, textOf(right)) : undefined;
+  return kind.value.function === "_[_]" ? under(left, textOf(right) ?? EACH) : undefined;
 }
 
 /** Each part of an expression, with the variables that are in scope there. */
-function* partsOf(expr: Expr | undefined, scope: string[]): Generator<[Expr, string[]]> {
+function* partsOf(expr: Expr | undefined, scope: Scope): Generator<[Expr, Scope]> {
   if (!expr) return;
   yield [expr, scope];
   const { case: kind, value } = expr.exprKind;
@@ -57,32 +63,46 @@ function* partsOf(expr: Expr | undefined, scope: string[]): Generator<[Expr, str
     }
   }
   if (kind === "comprehensionExpr") {
+    const range = pathOf(value.iterRange, scope);
+    const inner = new Map(scope).set(value.iterVar, range && [...range, EACH]).set(value.accuVar, undefined);
     yield* partsOf(value.iterRange, scope);
-    yield* partsOf(value.loopStep, [...scope, value.iterVar, value.accuVar]);
+    yield* partsOf(value.loopStep, inner);
   }
 }
 
 /** The library finds these mistakes only when it evaluates, which would be on the first call. */
-function mistakeIn({ exprKind: { case: kind, value } }: Expr, scope: string[]): string | undefined {
-  if (kind === "identExpr" && !scope.includes(value.name) && !TYPE_NAMES.includes(value.name))
+function mistakeIn({ exprKind: { case: kind, value } }: Expr, scope: Scope): string | undefined {
+  if (kind === "identExpr" && !scope.has(value.name) && !TYPE_NAMES.includes(value.name))
     return `"${value.name}" is not defined. Arguments are written as args.${value.name}, and text in quotes.`;
   if (kind !== "callExpr" || !/^[a-z]/i.test(value.function)) return undefined;
-  if (!ENV.funcs.find(value.function)) return `CEL has no function "${value.function}".`;
+  const forms = [...(ENV.funcs.find(value.function) ?? [])];
+  if (forms.length === 0) return `CEL has no function "${value.function}".`;
+  if (!forms.some((form) => !form.target === !value.target && form.arguments.length === value.args.length))
+    return `"${value.function}" does not take ${value.args.length} arguments when it is called this way.`;
   const pattern = value.function === "matches" ? textOf(value.args.at(-1)) : undefined;
   const tried = pattern === undefined ? undefined : run('"".matches(pattern)', { pattern });
   return isCelError(tried) ? `${tried.message}.` : undefined;
+}
+
+/** False for what can be seen to be no condition: a number, text, a list, a sum. */
+function mayBeCondition({ exprKind: { case: kind, value } }: Expr): boolean {
+  if (kind === "constExpr") return value.constantKind.case === "boolValue";
+  if (kind !== "callExpr") return kind === "selectExpr" || kind === "comprehensionExpr";
+  const forms = [...(ENV.funcs.find(value.function) ?? [])];
+  return forms.length === 0 || forms.some(({ result }) => ["bool", "dyn"].includes(result.name));
 }
 
 export function compileCondition(source: string): Result<Condition> {
   const invalid = (why: string): Result<Condition> => refuse("validation_failed", "invalid_rule", why);
   try {
     const { expr } = parse(source);
-    const parts = [...partsOf(expr, ["args"])];
+    const parts = [...partsOf(expr, new Map([["args", []]]))];
     const mistake = parts.map((part) => mistakeIn(...part)).find(Boolean);
     if (mistake) return invalid(mistake);
+    if (!mayBeCondition(expr)) return invalid("a condition must give true or false.");
     const evaluate = plan(ENV, expr);
     return ok({
-      paths: parts.map(([part]) => pathOf(part) ?? []).filter((path) => path.length > 0),
+      paths: parts.map((part) => pathOf(...part) ?? []).filter((path) => path.length > 0),
       test(args) {
         const value = evaluate({ args });
         if (typeof value === "boolean") return value;

@@ -1,7 +1,7 @@
 import type { JsonObject } from "../json/canonical.ts";
 import type { Problem } from "../manifest/fields.ts";
 import { suggest } from "../manifest/suggest.ts";
-import { membersAt } from "../tools/arguments.ts";
+import { EACH, membersAt } from "../tools/arguments.ts";
 
 /** The arguments that an entry names: those that are fixed, and for each rule those that it reads. */
 export interface Named {
@@ -12,7 +12,7 @@ export interface Named {
 function forbidden(schema: JsonObject, path: string[]): string | undefined {
   const { names, isClosed } = membersAt(schema, path.slice(0, -1));
   const name = path.at(-1) ?? "";
-  if (!isClosed || names.includes(name)) return undefined;
+  if (!isClosed || name === EACH || names.includes(name)) return undefined;
   return `the tool has no argument "${path.join(".")}". ${suggest(name, names)}`;
 }
 

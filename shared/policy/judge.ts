@@ -1,6 +1,6 @@
 import { ok, type Result, refuse } from "../errors/result.ts";
 import { isObject, type JsonObject } from "../json/canonical.ts";
-import { argumentCheck, membersAt } from "../tools/arguments.ts";
+import { argumentCheck, EACH, membersAt } from "../tools/arguments.ts";
 import type { Condition } from "./cel.ts";
 import { misfits } from "./fit.ts";
 import type { ToolPolicy, Verdict } from "./policy.ts";
@@ -15,11 +15,19 @@ const fold = (name: string): string => name.toUpperCase().toLowerCase();
 /** Some servers match names in any letter case, so `TO` would reach them as `to`, unseen by a rule on `to`. */
 function disguised(args: JsonObject, path: string[], schema: JsonObject): string | undefined {
   const parents = path.slice(0, -1);
-  const holder = parents.reduce<unknown>((parent, key) => (isObject(parent) ? parent[key] : undefined), args);
   const name = path.at(-1) ?? "";
-  return Object.keys(isObject(holder) ? holder : {}).find(
-    (key) => key !== name && fold(key) === fold(name) && !membersAt(schema, parents).names.includes(key),
-  );
+  let holders: unknown[] = [args];
+  for (const key of parents) {
+    holders = holders.flatMap((holder) => {
+      if (typeof holder !== "object" || holder === null) return [];
+      return key === EACH ? Object.values(holder) : [(holder as JsonObject)[key]];
+    });
+  }
+  return holders
+    .flatMap((holder) => (isObject(holder) ? Object.keys(holder) : []))
+    .find(
+      (key) => key !== name && fold(key) === fold(name) && !membersAt(schema, parents).names.includes(key),
+    );
 }
 
 /** It refuses if the entry does not fit the schema, and the tool is then withheld. */
@@ -45,7 +53,8 @@ export async function judgeOf(policy: ToolPolicy, schema: JsonObject): Promise<R
   const named = { fixed: Object.keys(fixed ?? {}), rules: conditions.map(({ paths }) => paths) };
   const [misfit] = misfits(named, schema);
   if (misfit) return refuse("policy_denied", MISFIT, `${misfit.path.join(".")}: ${misfit.message}`);
-  const governed = [...named.fixed.map((name) => [name]), ...named.rules.flat()];
+  const paths = [...named.fixed.map((name) => [name]), ...named.rules.flat()];
+  const governed = [...new Map(paths.map((path) => [JSON.stringify(path), path])).values()];
 
   return ok((given) => {
     const taken =

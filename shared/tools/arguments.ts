@@ -74,13 +74,16 @@ function resolved(schema: unknown, root: JsonObject): unknown {
   return current;
 }
 
+/** In a path: any member of a list. */
+export const EACH = "*";
+
 /** The members that a schema names for the object at `path`, and whether it forbids all others. */
 export function membersAt(root: JsonObject, path: string[]): { names: string[]; isClosed: boolean } {
-  const schema = path.reduce(
-    (parent, key) =>
-      resolved(isObject(parent) && isObject(parent.properties) && parent.properties[key], root),
-    resolved(root, root),
-  );
+  let schema = resolved(root, root);
+  for (const key of path) {
+    const { items, properties } = isObject(schema) ? schema : {};
+    schema = resolved(key === EACH ? items : isObject(properties) && properties[key], root);
+  }
   if (!isObject(schema)) return { names: [], isClosed: false };
   return {
     names: Object.keys(isObject(schema.properties) ? schema.properties : {}),

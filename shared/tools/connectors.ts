@@ -1,6 +1,7 @@
 import type { Probe } from "../calls/service.ts";
 import type { ConnectorSettings } from "../calls/settings.ts";
 import { ExecutorConnector } from "../executor/connector.ts";
+import { probeKnowledge } from "../knowledge/tools/pages.ts";
 import { McpClient, type McpClientOptions } from "../mcp/client.ts";
 import { McpConnector } from "../mcp/connector.ts";
 import { HANDSHAKE_TIMEOUT_MS } from "../mcp/wire.ts";
@@ -60,11 +61,11 @@ export function connectorFor(
   });
 }
 
-export function probeConnectors(host: Host): Promise<Probe[]> {
-  return Promise.all(
-    Object.entries(host.settings.connectors).map(async ([name, { component }]) => {
-      const connector = connectorFor(name, host);
-      return { name: connector.reference, component, result: await connector.identify() };
-    }),
-  );
+/** Tries each of a workload's upstreams: its connectors, and its own way into the knowledge base. */
+export async function probeConnectors(host: Host): Promise<Probe[]> {
+  const probes = Object.entries(host.settings.connectors).map(async ([name, { component }]) => {
+    const connector = connectorFor(name, host);
+    return { name: connector.reference, component, result: await connector.identify() };
+  });
+  return (await Promise.all([...probes, probeKnowledge(host)])).flat();
 }

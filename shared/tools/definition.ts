@@ -68,10 +68,22 @@ export function definitionText({ description, inputSchema }: ToolDefinition): st
   return `Description:\n${description.replace(/^/gm, "  ")}\nArguments:\n${schema}`;
 }
 
+/** `x-mcp-header` asks for a header on the request to the upstream. That is ours to send, not the agent's. */
+function withoutHeaderMarks(schema: Json): Json {
+  if (!isObject(schema)) return schema;
+  const { "x-mcp-header": _, ...rest } = schema;
+  if (!isObject(rest.properties)) return rest;
+  const properties = Object.entries(rest.properties).map(([name, inner]) => [
+    name,
+    withoutHeaderMarks(inner),
+  ]);
+  return { ...rest, properties: Object.fromEntries(properties) };
+}
+
 /** The schema that agents see: without the `hidden` arguments, and in the shape that every client accepts. */
 export function publishedSchema(schema: JsonObject, hidden: string[]): JsonObject {
   // Clients check each tool's outline, and one that fails costs them the whole list.
-  const { properties, required, ...rest } = schema;
+  const { properties, required, ...rest } = withoutHeaderMarks(schema) as JsonObject;
   const published: JsonObject = { ...rest, type: "object" };
   if (isObject(properties)) {
     const shown = Object.entries(properties).filter(([name]) => !hidden.includes(name));

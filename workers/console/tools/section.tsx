@@ -9,7 +9,7 @@ import { envelope } from "../../../shared/platform/envelope.ts";
 import type { ToolChange, ToolReport } from "../../../shared/tools/review.ts";
 import { type App, desks, type Env, respond, type Section, settings } from "../context.ts";
 import { page, refusalPage } from "../frame/page.tsx";
-import { anchorOf, ChangeCard, ToolTable } from "./views.tsx";
+import { anchorOf, ChangeCard, ToolList } from "./views.tsx";
 
 const AcceptanceBody = z.strictObject({ workload: z.string(), tool: z.string(), hash: z.string() });
 
@@ -43,7 +43,7 @@ async function toolsPage(c: Context<App>): Promise<Response> {
         <ChangeCard change={change} />
       ))}
       {settings().workloads.map((workload) => (
-        <ToolTable workload={workload} tools={tools.filter((tool) => tool.workload === workload)} />
+        <ToolList workload={workload} tools={tools.filter((tool) => tool.workload === workload)} />
       ))}
     </>,
   );

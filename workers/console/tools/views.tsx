@@ -1,4 +1,5 @@
 import type { FC } from "hono/jsx";
+import { reveal } from "../../../shared/calls/summary.ts";
 import type { ToolChange, ToolReport, ToolState } from "../../../shared/tools/review.ts";
 import { Diff } from "../frame/diff.tsx";
 
@@ -35,48 +36,33 @@ export const ChangeCard: FC<{ change: ToolChange }> = ({ change }) => (
   </section>
 );
 
-const Policy: FC<{ tool: ToolReport }> = ({ tool: { risk, decision, rules, fixed } }) => (
-  <>
-    {rules.map((rule) => (
-      <div>
-        {rule.decision} if <code>{rule.when}</code>
-      </div>
-    ))}
-    <div>
-      {rules.length > 0 ? `otherwise ${decision}` : decision} <span class="muted">({risk})</span>
-    </div>
-    {fixed.length > 0 && <div class="muted">Fixed: {fixed.join(", ")}</div>}
-  </>
-);
+function policyText({ risk, decision, rules, fixed, connector }: ToolReport): string {
+  const decides = rules.length > 0 ? `otherwise ${decision}` : decision;
+  const fixes = fixed.length > 0 ? [`fixed: ${fixed.join(", ")}`] : [];
+  return [decides, risk === "read" ? "only reads" : `${risk} risk`, ...fixes, connector ?? "built in"].join(
+    " · ",
+  );
+}
 
-export const ToolTable: FC<{ workload: string; tools: ToolReport[] }> = ({ workload, tools }) => (
-  <section class="card">
+export const ToolList: FC<{ workload: string; tools: ToolReport[] }> = ({ workload, tools }) => (
+  <section>
     <h2>{workload}</h2>
-    <table>
-      <thead>
-        <tr>
-          <th scope="col">Tool</th>
-          <th scope="col">Policy</th>
-          <th scope="col">State</th>
-        </tr>
-      </thead>
-      <tbody>
-        {tools.map((tool) => (
-          <tr>
-            <td>
-              {tool.tool}
-              <div class="muted">{tool.connector ?? "built in"}</div>
-            </td>
-            <td>
-              <Policy tool={tool} />
-            </td>
-            <td>
-              <span class={`badge ${TONES[tool.state]}`}>{tool.state}</span>
-              {tool.detail && <div class="muted">{tool.detail}</div>}
-            </td>
-          </tr>
-        ))}
-      </tbody>
-    </table>
+    <ul class="rows">
+      {tools.map((tool) => (
+        <li>
+          <div>
+            <strong>{tool.tool}</strong>
+            <span class={`badge ${TONES[tool.state]}`}>{tool.state}</span>
+            {tool.rules.map(({ decision, when }) => (
+              <small>
+                {decision} if <code>{when}</code>
+              </small>
+            ))}
+            <small>{policyText(tool)}</small>
+            {tool.detail && <small>{reveal(tool.detail)}</small>}
+          </div>
+        </li>
+      ))}
+    </ul>
   </section>
 );
