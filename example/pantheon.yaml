@@ -19,6 +19,10 @@ knowledge:
     defaults: { type: Topic, classification: private, canonical_state: canonical }
   search: { type: embedded }
 
+# To talk to Ody and approve from your phone (docs/channels.md):
+# hermes: { url: "http://127.0.0.1:8642", secret: HERMES_KEY }
+# signal: { url: "http://127.0.0.1:8080", account: "+15550100000", chat: true, approvals: true }
+
 workloads:
   # The assistant that you talk to. A tool that is not listed here does not exist for it.
   ody:

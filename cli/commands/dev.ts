@@ -30,6 +30,7 @@ async function welcome({ local, plan }: Stack, link: string): Promise<string> {
     "",
     `Gateways, with their tokens in ${localFilePath(plan.deployment.dir)}:`,
     indent(table(workloads.map(([name, { url }]) => [name, `${url}/mcp`]))),
+    ...(local.channels ? ["", `Chat apps: ${local.channels.url}/v1. Their keys and Signal's webhook are in the same file.`] : []),
     ...(off.length > 0
       ? [
           "",

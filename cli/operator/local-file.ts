@@ -6,7 +6,7 @@ import { ConsoleClient } from "./console-client.ts";
 /** `DIR/.pantheon/local.json`: how to reach the stack that `dev` is running. */
 export interface LocalFile {
   console: { url: string; token: string };
-  channels?: { url: string; signal_webhook?: string; chat_key?: string };
+  channels?: { url: string; signal_webhook?: string; chat_key?: string; affine_key?: string };
   workloads: Record<string, { url: string; token: string }>;
 }
 
