@@ -30,7 +30,9 @@ async function welcome({ local, plan }: Stack, link: string): Promise<string> {
     "",
     `Gateways, with their tokens in ${localFilePath(plan.deployment.dir)}:`,
     indent(table(workloads.map(([name, { url }]) => [name, `${url}/mcp`]))),
-    ...(local.channels ? ["", `Chat apps: ${local.channels.url}/v1. Their keys and Signal's webhook are in the same file.`] : []),
+    ...(local.channels
+      ? ["", `Chat apps: ${local.channels.url}/v1. Their keys and Signal's webhook are in the same file.`]
+      : []),
     ...(off.length > 0
       ? [
           "",

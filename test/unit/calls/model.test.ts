@@ -38,6 +38,7 @@ class World {
   async restart() {
     await abortAllDurableObjects();
     deploySettings({ repeat_window: `${this.policy}s` });
+    await this.stub().status();
   }
 
   /** Lets what is approved run. */
