@@ -80,7 +80,11 @@ function forEnvironment(written: unknown, environment: string): unknown {
 /** Each mistake is reported with its file, line and key, and what to do about it. */
 export function parseManifest(text: string, file: string, environment: string): ParsedManifest {
   const lineCounter = new LineCounter();
-  const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true });
+  const document = parseDocument(text.replace(/\r\n?/g, "\n"), {
+    lineCounter,
+    prettyErrors: false,
+    merge: true,
+  });
   const at = (offset: number): string => `${file}:${lineCounter.linePos(offset).line}`;
   const [syntax] = document.errors;
   if (syntax) throw new CliError(`${at(syntax.pos[0])}: this is not valid YAML. ${syntax.message}.`);

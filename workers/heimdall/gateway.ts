@@ -35,6 +35,14 @@ async function countStranger(env: Env): Promise<void> {
   await ledgerOf(env).countStrangers(count);
 }
 
+const LOOPBACK_ORIGIN = /^http:\/\/(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/;
+
+/** A page on a name that was rebound to this machine has our origin too, so only loopback names count. */
+function isForeignPage({ headers, url }: Request): boolean {
+  const origin = headers.get("origin");
+  return origin !== null && (origin !== new URL(url).origin || !LOOPBACK_ORIGIN.test(origin));
+}
+
 /** With `signedOnly`, a token is not enough: for an address that others than this machine can reach. */
 export function gateway(signedOnly: boolean): Hono<{ Bindings: Env }> {
   const guarded =
@@ -45,8 +53,7 @@ export function gateway(signedOnly: boolean): Hono<{ Bindings: Env }> {
         if (caller.code === "authentication_failed") await countStranger(env);
         return errorResponse(caller);
       }
-      if (req.raw.headers.has("origin") && req.header("origin") !== new URL(req.url).origin)
-        return errorResponse(FROM_BROWSER);
+      if (isForeignPage(req.raw)) return errorResponse(FROM_BROWSER);
       if (!isEnabled(builtSettings<HeimdallSettings>(), "workloads")) return errorResponse(DISABLED);
       return serve(env, caller.value, req.raw);
     };

@@ -61,7 +61,7 @@ function resultOf(reply: Reply): CallToolResult {
   return {
     ...result,
     content: [...result.content, { type: "text", text }],
-    _meta: { repeat_of: reply.repeatOf },
+    _meta: { ...result._meta, repeat_of: reply.repeatOf },
   };
 }
 

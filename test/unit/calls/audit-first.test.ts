@@ -11,6 +11,7 @@ it.each([{ risk: "read" }, { risk: "low", decision: "allow" }])(
   "dispatches no allowed $risk call whose audit record cannot be written",
   async (entry) => {
     const { stub, send, effects } = await freshLedger(entry);
+    await stub().tools();
     await exec(stub, BREAK_AUDIT);
 
     for (const via of ["http", "mcp"]) {
