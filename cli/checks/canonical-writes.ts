@@ -1,6 +1,7 @@
 import type { OpenedDraft } from "../../shared/knowledge/service.ts";
 import type { Capability, Check, Rig } from "../gates/capability.ts";
 import {
+  connectorsCheck,
   draftOf,
   pageComponents,
   pageConfiguration,
@@ -95,5 +96,5 @@ export default {
   stage({ first }) {
     first.tools["mimir.update"] = {};
   },
-  checks: () => checks,
+  checks: (manifest) => [...connectorsCheck(manifest, "write"), ...checks],
 } satisfies Capability;

@@ -1,6 +1,7 @@
 import type { Draft } from "../../shared/knowledge/service.ts";
 import type { Capability, Check, Rig } from "../gates/capability.ts";
 import {
+  connectorsCheck,
   draftOf,
   pageComponents,
   pageConfiguration,
@@ -87,5 +88,5 @@ export default {
   stage({ first }) {
     first.tools["mimir.draft"] = { decision: "allow" };
   },
-  checks: () => checks,
+  checks: (manifest) => [...connectorsCheck(manifest, "write"), ...checks],
 } satisfies Capability;

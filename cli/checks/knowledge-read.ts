@@ -1,5 +1,12 @@
 import type { Capability, Check, Rig } from "../gates/capability.ts";
-import { pageComponents, pageConfiguration, putHerons, stagePages, usesAffine } from "../knowledge/shelf.ts";
+import {
+  connectorsCheck,
+  pageComponents,
+  pageConfiguration,
+  putHerons,
+  stagePages,
+  usesAffine,
+} from "../knowledge/shelf.ts";
 
 async function revisionRead({ first }: Rig, page_id: string, fields = {}): Promise<unknown> {
   return (await first.call("mimir.read", { page_id }, fields)).result?.structuredContent.revision;
@@ -63,5 +70,5 @@ export default {
     stagePages(stage);
     stage.first.tools["mimir.read"] = {};
   },
-  checks: () => checks,
+  checks: (manifest) => [...connectorsCheck(manifest, "read"), ...checks],
 } satisfies Capability;

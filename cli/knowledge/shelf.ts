@@ -1,17 +1,17 @@
 import { join } from "node:path";
 import { AFFINE_COMPONENT } from "../../shared/knowledge/affine/connector.ts";
 import { documentText, documentTitle } from "../../shared/knowledge/affine/document.ts";
-import { AffineReader } from "../../shared/knowledge/affine/reader.ts";
+import { AffineStore } from "../../shared/knowledge/affine/store.ts";
 import type { Classification } from "../../shared/knowledge/conventions.ts";
 import { noteText, pageIdOf } from "../../shared/knowledge/notes.ts";
 import { type PageContent, revisionOf } from "../../shared/knowledge/page.ts";
-import type { AffineSettings } from "../../shared/knowledge/settings.ts";
 import type { UpstreamEntry } from "../../shared/manifest/fields.ts";
+import type { AffineIdentity } from "../../shared/manifest/knowledge.ts";
 import type { Manifest } from "../../shared/manifest/manifest.ts";
 import { secretNamesOf, type Upstream } from "../../shared/platform/upstream.ts";
 import { CliError } from "../command.ts";
 import { writeWhole } from "../files.ts";
-import type { Rig, Stage } from "../gates/capability.ts";
+import type { Check, Rig, Stage } from "../gates/capability.ts";
 import { notesFolderOf } from "./folder.ts";
 import { importNotes } from "./import.ts";
 
@@ -80,22 +80,61 @@ function folderShelf(): Shelf {
   };
 }
 
-function affineShelf(settings: AffineSettings, env: Record<string, unknown>, stage: Stage): Shelf {
+/** Close it afterwards: a connector allows only 32 sessions. */
+function connectTo(
+  identity: AffineIdentity,
+  workspace: string,
+  stage: Stage,
+  namespace?: string,
+): AffineStore {
   const values = new Map<string, unknown>();
   const memory = { get: <Value>(key: string) => values.get(key) as Value, set: values.set.bind(values) };
-  const reader = new AffineReader(settings, env, memory);
-  const isStanding = settings.namespace === STANDING_NAMESPACE;
+  const { upstream, env } = directly(identity, stage);
+  return new AffineStore({ upstream, user: identity.user, workspace, namespace }, env, memory);
+}
+
+/** The throwaway stack borrows only two of the user's connectors, so this asks every one that matters. */
+export function connectorsCheck(manifest: Manifest, use: "read" | "write"): Check[] {
+  const pages = manifest.knowledge?.pages;
+  if (pages?.type !== "affine") return [];
+  const names = use === "write" ? writersOf(manifest) : Object.keys(manifest.workloads);
+  const run = async ({ stage }: Rig): Promise<string[]> => {
+    const problems: string[] = [];
+    for (const name of names) {
+      const identity = manifest.workloads[name]?.affine;
+      if (!identity) continue;
+      const store = connectTo(identity, pages.workspace, stage);
+      const ready = await (use === "write" ? store.readyToWrite() : store.connector.probe());
+      await store.connector.close();
+      if (!ready.ok) problems.push(`${name}: ${ready.message}`);
+    }
+    return problems;
+  };
+  const name =
+    use === "write"
+      ? "every writer's AFFiNE connector checks expectedRevision"
+      : "every workload's AFFiNE connector is signed in as its own user";
+  return [{ name, kind: "negative", expected: [], run }];
+}
+
+function affineShelf(reader: AffineStore, namespace: string, stage: Stage): Shelf {
+  const isStanding = namespace === STANDING_NAMESPACE;
   stage.onStop(async () => {
     for (let cursor: string | undefined = ""; !isStanding && cursor !== undefined; ) {
       const listed = await reader.list(cursor || undefined);
-      if (!listed.ok) return;
+      if (!listed.ok) break;
       for (const docId of listed.value.pageIds) await reader.connector.write("trash_doc", { docId });
       cursor = listed.value.next;
     }
+    await reader.connector.close();
   });
+  const placed = new Map<string, Placed>();
   return {
     async put(content) {
-      const title = documentTitle(content, settings.namespace);
+      // Writing the same text again would move AFFiNE's revision.
+      const known = placed.get(revisionOf(content));
+      if (known) return known;
+      const title = documentTitle(content, namespace);
       const markdown = documentText(content);
       const idOf = async (): Promise<string | undefined> => {
         const found = await reader.titled(title);
@@ -107,7 +146,9 @@ function affineShelf(settings: AffineSettings, env: Record<string, unknown>, sta
       else if (!isStanding) await reader.connector.write("replace_doc_with_markdown", { docId, markdown });
       const pages = await reader.read([docId ?? (await idOf()) ?? "none"]);
       if (!pages.ok) throw new CliError(pages.message);
-      if (pages.value[0]) return pages.value[0];
+      const [page] = pages.value;
+      if (page) placed.set(revisionOf(content), page);
+      if (page) return page;
       throw new CliError(
         `The checks need a page that they could not make. In AFFiNE, make one titled "${title}":\n\n${markdown}`,
       );
@@ -135,11 +176,7 @@ export function stagePages(stage: Stage): void {
   stage.manifest.knowledge = { pages: input.knowledge?.pages, namespace };
   stage.first.affine = input.workloads[first]?.affine;
   stage.second.affine = input.workloads[second]?.affine;
-  const { upstream, env } = directly(identity, stage);
-  shelves.set(
-    stage,
-    affineShelf({ upstream, user: identity.user, workspace: pages.workspace, namespace }, env, stage),
-  );
+  shelves.set(stage, affineShelf(connectTo(identity, pages.workspace, stage, namespace), namespace, stage));
 }
 
 /** Writes a canonical page, or writes over the one with that title. */

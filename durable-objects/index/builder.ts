@@ -133,7 +133,7 @@ export class Builder {
   }
 
   async #listed(started: Build): Promise<Result<Build>> {
-    const { generations, finder } = this.#parts;
+    const { generations, finder, backEnd } = this.#parts;
     const entries = this.#entries("listing");
     const affine_snapshot = snapshotOf(entries);
     const build = {
@@ -156,8 +156,8 @@ export class Builder {
       (key) => active?.[key] === build.generation[key],
     );
     if (active && isSame && !build.force) {
-      // Mem0 may have lost it.
-      const missed = await finder.missedPages(active.generation_id);
+      // A back end outside this object may have lost it.
+      const missed = backEnd.name === "embedded" ? ok([]) : await finder.missedPages(active.generation_id);
       if (!missed.ok) return missed;
       if (missed.value.length === 0) return ok({ ...build, generation: active, outcome: "unchanged" });
     }

@@ -11,7 +11,7 @@ import { chunkTerms, queryTerms } from "../../shared/knowledge/search/terms.ts";
 import { LISTED } from "./chunk-table.ts";
 
 const BATCH = 500;
-const MAX_CACHED_POSTINGS = 2_000_000;
+const MAX_CACHED_POSTINGS = 4_000_000;
 
 /** What a cached term costs beyond its postings, in postings. */
 const TERM_OVERHEAD = 50;

@@ -14,10 +14,17 @@ export class ChangeTable {
 
   /** Says whether the change was new. */
   record({ change, diff, page }: ChangeRecord, workload: string, nowMs: number): boolean {
-    const { change_id, page_id, provenance, mode } = change;
-    if (this.find(change_id)) return false;
+    const { idempotency_key, change_id, page_id, provenance, mode } = change;
+    if (this.find(idempotency_key)) return false;
     const kept = Buffer.byteLength(diff) <= MAX_PAGE_BYTES ? diff : null;
-    this.#sql.exec("INSERT INTO changes VALUES (?, ?, ?, ?)", change_id, nowMs, JSON.stringify(change), kept);
+    this.#sql.exec(
+      "INSERT INTO changes VALUES (?, ?, ?, ?, ?)",
+      idempotency_key,
+      change_id,
+      nowMs,
+      JSON.stringify(change),
+      kept,
+    );
     this.settle(page_id);
     if (mode !== "create-review-draft") return true;
 
@@ -40,11 +47,12 @@ export class ChangeTable {
     return true;
   }
 
-  find(changeId: string): { change: Change; diff: string | null } | undefined {
+  /** By its id or its idempotency key. */
+  find(id: string): { change: Change; diff: string | null } | undefined {
     const [row] = this.#sql
       .exec<{ change: string; diff: string | null }>(
-        "SELECT change, diff FROM changes WHERE change_id = ?",
-        changeId,
+        "SELECT change, diff FROM changes WHERE change_id = ?1 OR idempotency_key = ?1",
+        id,
       )
       .toArray();
     return row && { change: JSON.parse(row.change), diff: row.diff };

@@ -20,7 +20,8 @@ CREATE TABLE notes (
 ) STRICT, WITHOUT ROWID;
 
 CREATE TABLE changes (
-  change_id TEXT PRIMARY KEY,
+  idempotency_key TEXT PRIMARY KEY,
+  change_id TEXT NOT NULL UNIQUE,
   created_at INTEGER NOT NULL,
   change TEXT NOT NULL,
   diff TEXT

@@ -9,7 +9,7 @@ const MAX_QUOTED_LENGTH = 60;
 const OWN_KEYS = new Set([...Object.keys(PageMetadata.shape), "title"]);
 const LIST_KEYS = new Set(["source_ids", "supersedes", "superseded_by"]);
 
-/** The conventions' other names for the seven types. */
+/** The conventions' other names for the seven types. `*` stands for any other word. */
 const KINDS: Record<string, PageType> = {
   person: "Person/Organisation",
   organisation: "Person/Organisation",
@@ -22,11 +22,11 @@ const KINDS: Record<string, PageType> = {
   capture: "Source",
 };
 
-const MENTIONS_CLASSIFICATION = /\b(classification|sensitivity)\b["']?\s*[:=：]|^\W*classification\b/im;
+const MENTIONS_CLASSIFICATION = /\b(classification|sensitivity)\b["']?\s*[:=：]|^\W{0,20}classification\b/im;
 
 export interface MetadataRules {
   defaults?: Partial<PageMetadata>;
-  /** The owner's own words for the seven types. */
+  /** The owner's own words for the seven types. `*` stands for any other word. */
   types?: Record<string, PageType>;
 }
 
@@ -64,7 +64,7 @@ function spelled(value: unknown): string {
 function typeNamed(written: unknown, { types = {} }: MetadataRules): unknown {
   const known = [...Object.entries(types), ...Object.entries(KINDS)];
   const own = PAGE_TYPES.find((type) => spelled(type) === spelled(written));
-  return own ?? known.find(([name]) => spelled(name) === spelled(written))?.[1] ?? written;
+  return own ?? known.find(([name]) => spelled(name) === spelled(written))?.[1] ?? types["*"] ?? written;
 }
 
 function flaw(field: string, message: string): { flaw: Flaw } {
@@ -105,10 +105,9 @@ export function readMetadata(text: string, rules: MetadataRules = {}): ReadMetad
 
   // A default may be less secret than what the owner tried to write, so a near miss never gets one.
   const statesClassification = "classification" in fields;
-  const isNearMiss = (entry: string): boolean =>
-    MENTIONS_CLASSIFICATION.test(entry) ||
+  const isMisspelled = (entry: string): boolean =>
     ["classification", "sensitivity"].some((key) => distance(keyOf(entry), key) <= 2);
-  if (!statesClassification && others.some(isNearMiss)) {
+  if (!statesClassification && (MENTIONS_CLASSIFICATION.test(text) || others.some(isMisspelled))) {
     const levels = CLASSIFICATIONS.join(", ");
     return flaw(
       "classification",

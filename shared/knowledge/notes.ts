@@ -36,7 +36,7 @@ export function pageIdOf(path: string): string {
 
 export function readNote(path: string, written: string, rules: MetadataRules): Reading {
   if (written.includes("\0"))
-    return { flaw: { field: "text", message: "it is not UTF-8. Save it as UTF-8" } };
+    return { flaw: { field: "text", message: "it holds a NUL character, as UTF-16 does. Save it as UTF-8" } };
   const text = cleanText(written);
   const [front = "", yaml = ""] = (/^---[ \t]*\n/.test(text) && FRONT_MATTER.exec(text)) || [];
   // Text between two rules at the top of a note is not front matter.

@@ -70,7 +70,7 @@ export interface PageStore extends Pick<PageSource, "batch" | "read"> {
   heads(pageIds: string[]): Promise<Result<PageHead[]>>;
   /** Shows that a write sent now would be checked and attributed. */
   readyToWrite(): Promise<Result<unknown>>;
-  /** Refuses a page that would lose something by being written back. */
+  /** Refuses, before the owner is asked, a page that could not be written back whole and checked. */
   rewritable(pageId: string): Promise<Result<unknown>>;
   create(content: PageContent): Promise<Result<Written>>;
   rewrite(rewrite: Rewrite): Promise<Result<Written>>;

@@ -77,7 +77,7 @@ export interface KnowledgeService {
   /** Starts a rebuild, and does not wait for it. */
   reindex(request: Envelope): Promise<void>;
   recordChange(request: Envelope<ChangeRecord>): Promise<void>;
-  /** The page that this change wrote, if it is on record. */
+  /** The page that was written under this idempotency key, if that is on record. */
   changedPage(request: Envelope<string>): Promise<string | undefined>;
   // The embedded pages.
   heads(request: Envelope<string[]>): Promise<PageHead[]>;

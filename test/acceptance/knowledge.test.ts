@@ -323,7 +323,7 @@ describe("canonical writes", () => {
   });
 
   it("supersedes and trashes, each with an approval of its own", async () => {
-    await index({ "tape.md": "Archive to tape.", "disk.md": "Archive to disk." });
+    await index({ "tape.md": general("Archive to tape."), "disk.md": "Archive to disk." });
 
     await approvedCall(stack, ody, "mimir.supersede", {
       ...(await targetOf("tape.md")),
@@ -334,6 +334,10 @@ describe("canonical writes", () => {
       canonical_state: "superseded",
       superseded_by: [pageIdOf("disk.md")],
     });
+
+    expect((await contentOf(huginn, "mimir.read", { page_id: pageIdOf("tape.md") })).superseded_by).toEqual(
+      [],
+    );
 
     await approvedCall(stack, ody, "mimir.trash", await targetOf("disk.md"));
     await index();

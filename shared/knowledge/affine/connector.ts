@@ -73,6 +73,10 @@ export class AffineConnector {
     return user.ok ? reached : user;
   }
 
+  close(): Promise<void> {
+    return this.#client.close();
+  }
+
   /** An older connector takes `expectedRevision` without a word and overwrites, so its schema must list it. */
   async checksRevisions(): Promise<Result> {
     const listed = await this.#client.result("tools/list", {});

@@ -44,6 +44,8 @@ export class AffineStore extends AffineReader implements PageStore {
   }
 
   async rewritable(docId: string): Promise<Result<unknown>> {
+    const checked = await this.connector.checksRevisions();
+    if (!checked.ok) return checked;
     const exported = await this.connector.read(
       "export_doc_markdown",
       { docId },
@@ -63,7 +65,7 @@ export class AffineStore extends AffineReader implements PageStore {
         title,
         markdown: documentText(content),
       });
-      if (!created.ok) return created;
+      if (!created.ok && created !== UNCONFIRMED) return created;
     }
     const finished = await this.#finish(title, content);
     return finished === EDITED_MEANWHILE ? finished : afterWriting(finished);

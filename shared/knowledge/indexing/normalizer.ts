@@ -9,7 +9,9 @@ export interface Block {
   text: string;
 }
 
-const parser = new MarkdownIt();
+const MAX_NESTING = 100;
+
+const parser = new MarkdownIt({ maxNesting: MAX_NESTING });
 // Nothing is rendered, so addresses need no encoding.
 parser.normalizeLink = (url) => url;
 
@@ -34,11 +36,16 @@ function plainText(tokens: Token[]): string {
 
 /** Markdown as plain blocks. Escapes and entities are resolved, so AFFiNE's export equals what was typed. */
 export function normalize(markdown: string): Block[] {
+  const source = cleanText(markdown);
+  const tokens = parser.parse(source, {});
+  // The parser drops what lies deeper, so such a page is taken as plain text.
+  if (tokens.some(({ level }) => level >= MAX_NESTING - 1)) return [{ kind: "prose", text: source }];
+
   const blocks: Block[] = [];
   let kind: Block["kind"] = "prose";
   let bullet = "";
   let cells: string[] | undefined;
-  for (const { type, content, children, info } of parser.parse(cleanText(markdown), {})) {
+  for (const { type, content, children, info } of tokens) {
     if (type === "heading_open") kind = "heading";
     else if (type === "heading_close") kind = "prose";
     else if (type === "list_item_open") bullet = info ? `${info}. ` : "- ";

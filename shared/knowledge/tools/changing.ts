@@ -6,7 +6,7 @@ import type { Host } from "../../tools/connector.ts";
 import { type Change, pageDiff } from "../change.ts";
 import { highestOf, type PageMetadata, Provenance } from "../conventions.ts";
 import { type Page, type PageContent, STALE_REVISION } from "../page.ts";
-import { Markdown, Title, trustIn } from "./drafting.ts";
+import { Markdown, Title, trustIn, type Writer, writerOf } from "./drafting.ts";
 import { clearedPage, mimirOf, NOT_READABLE, recorded, storeOf } from "./pages.ts";
 import { PageId } from "./reading.ts";
 
@@ -27,7 +27,7 @@ interface Edit<Input> extends Pick<BuiltInTool, "name" | "description" | "ownerO
   /** What it does, for the owner. The page's title follows. */
   verb: string;
   /** Applying it to its own result changes nothing more, which is what lets a retry finish the job. */
-  apply(page: PageContent, input: Input, host: Host): PageContent;
+  apply(page: PageContent, input: Input, writer: Writer): PageContent;
   /** Another page that the owner's approval depends on. */
   related?(input: Input, host: Host, cause: Cause): Promise<Result<Page>>;
 }
@@ -81,12 +81,12 @@ function pageEdit<Input extends z.output<typeof Target> & { provenance?: Provena
       const whole = await storeOf(host, cause).rewritable(args.page_id);
       if (!whole.ok) return whole;
 
-      const after = edit.apply(page.value, args, host);
+      const after = edit.apply(page.value, args, await writerOf(host));
       const { classification } = after.metadata;
       const summary = [
         `${edit.verb} ${titleOf(page.value)}${related ? ` by ${titleOf(related.value)}` : ""}.`,
         classification === page.value.metadata.classification ? "" : `It becomes ${classification}.`,
-        after.metadata.trust ? "Its text came from the web." : "",
+        after.metadata.trust ? "Its text may have come from the web." : "",
       ];
       return ok({
         facts: [page.value.revision, related?.value.revision ?? null],
@@ -105,11 +105,11 @@ function pageEdit<Input extends z.output<typeof Target> & { provenance?: Provena
       const [page] = pages.value;
       if (!page) return NOT_READABLE;
 
-      const content = withMetadata(edit.apply(page, args, host), { change_id });
+      const content = withMetadata(edit.apply(page, args, await writerOf(host, change_id)), { change_id });
       const written = await store.rewrite({ page_id, expected_revision, content, trash });
       if (!written.ok) return written;
       const provenance = args.provenance ?? { source_type: "approval", source_id: change_id };
-      const details = { change_id, mode, expected_revision, provenance };
+      const details = { change_id, idempotency_key: change_id, mode, expected_revision, provenance };
       return recorded(host, cause, written.value, details, pageDiff(page, content));
     },
   });
@@ -146,13 +146,13 @@ export const update = pageEdit({
   mode: "update-canonical",
   from: ["canonical"],
   verb: "Change the page",
-  apply: (page, { markdown, title = page.title, provenance }, { settings }) =>
+  apply: (page, { markdown, title = page.title, provenance }, writer) =>
     withMetadata(
       { ...page, markdown, title },
       {
         // The new text may draw on anything that its writer is cleared for.
-        classification: highestOf([page.metadata.classification, ...settings.classifications]),
-        trust: page.metadata.trust ?? (provenance && trustIn(provenance)),
+        classification: highestOf([page.metadata.classification, ...writer.classifications]),
+        trust: page.metadata.trust ?? trustIn(provenance, writer),
       },
     ),
 });

@@ -74,7 +74,7 @@ export async function recorded(
   host: Host,
   cause: Cause,
   { page, identity }: Written,
-  details: Pick<Change, "change_id" | "mode" | "expected_revision" | "provenance">,
+  details: Pick<Change, "change_id" | "idempotency_key" | "mode" | "expected_revision" | "provenance">,
   diff: string,
 ): Promise<Result<BuiltInAnswer>> {
   const { page_id, revision, title, trashed, metadata } = page;
@@ -86,7 +86,6 @@ export async function recorded(
     page_id,
     diff_reference: diffReference(diff),
     classification,
-    idempotency_key: details.change_id,
   };
   const head = { page_id, revision, title, trashed, metadata };
   await mimirOf(host).recordChange(envelope({ change, diff, page: head }, cause));

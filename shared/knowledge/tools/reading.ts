@@ -8,7 +8,7 @@ import type { Candidate } from "../service.ts";
 import { clearedPage, mayRead, mimirOf, storeOf } from "./pages.ts";
 
 /** Extra candidates, to take the place of those that no longer stand. */
-const SPARE_HITS = 8;
+const SPARE_HITS = 4;
 
 export const PageId = z.string().min(1).max(200);
 
@@ -64,6 +64,13 @@ export const read = builtIn({
     const page = await clearedPage(host, cause, page_id);
     if (!page.ok) return page;
     const { metadata, trashed: _, ...rest } = page.value;
-    return ok({ content: { ...rest, ...metadata }, classification: metadata.classification });
+    // A page may have been superseded by one that this workload must not know of.
+    const store = storeOf(host, cause);
+    const successors =
+      metadata.superseded_by && (await store.heads(metadata.superseded_by.slice(0, store.batch)));
+    if (successors?.ok === false) return successors;
+    const hidden = successors?.value.filter((head) => !mayRead(host, head)).map((head) => head.page_id) ?? [];
+    const superseded_by = metadata.superseded_by?.filter((id) => !hidden.includes(id));
+    return ok({ content: { ...rest, ...metadata, superseded_by }, classification: metadata.classification });
   },
 });

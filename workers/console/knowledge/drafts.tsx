@@ -4,7 +4,9 @@ import { reveal } from "../../../shared/calls/summary.ts";
 import type { Draft, OpenedDraft } from "../../../shared/knowledge/service.ts";
 import { envelope } from "../../../shared/platform/envelope.ts";
 import { type App, respond } from "../context.ts";
-import { page, refusalPage } from "../frame/page.tsx";
+import { livePage, page, refusalPage } from "../frame/page.tsx";
+import { Text } from "../frame/text.tsx";
+import { Ago, Moment } from "../frame/words.tsx";
 import { isOn, librarianOf, needs } from "./librarian.ts";
 import { review } from "./review.ts";
 
@@ -32,26 +34,32 @@ const DraftCard: FC<{ draft: OpenedDraft }> = ({ draft }) => (
     <p>
       <Badges draft={draft} />
     </p>
-    {draft.trust && <p class="warn">This text came from the web. Accept it only if you believe it.</p>}
+    {draft.trust && (
+      <p class="warn">This text may have come from the web. Accept it only if you believe it.</p>
+    )}
     {draft.edited && <p class="warn">It has been edited since {draft.workload} wrote it.</p>}
     <dl>
       <dt>Written by</dt>
       <dd>{draft.workload}</dd>
       <dt>Written at</dt>
-      <dd>{draft.created_at}</dd>
+      <dd>
+        <Moment at={draft.created_at} />
+      </dd>
       <dt>Source, as the writer names it</dt>
       <dd>{reveal(`${draft.provenance.source_type} ${draft.provenance.source_id}`)}</dd>
       <dt>Revision</dt>
       <dd>{draft.revision.slice(0, 12)}</dd>
     </dl>
-    <pre>{reveal(draft.markdown)}</pre>
+    <pre>
+      <Text value={draft.markdown} />
+    </pre>
     <form method="post" action={`${draftPath(draft)}/accept`} class="actions">
       <input type="hidden" name="revision" value={draft.revision} />
-      <button type="submit" class="primary">
-        Accept
-      </button>
       <button type="submit" formaction={`${draftPath(draft)}/reject`}>
         Reject
+      </button>
+      <button type="submit" class="primary">
+        Accept
       </button>
     </form>
   </article>
@@ -59,28 +67,34 @@ const DraftCard: FC<{ draft: OpenedDraft }> = ({ draft }) => (
 
 async function inboxPage(c: Context<App>): Promise<Response> {
   const drafts = await librarianOf(c.env).drafts(envelope(null));
-  return page(
-    c,
-    "Drafts",
-    <>
-      {drafts.length === 0 && <p class="card">No draft is waiting for you.</p>}
-      {drafts.map((draft) => (
-        <article class="card">
-          <h2>
-            <a href={draftPath(draft)}>{reveal(draft.title)}</a>
-          </h2>
+  return livePage(c, drafts, () => ({
+    title: "Drafts",
+    content: (
+      <>
+        {drafts.length === 0 && <p class="card">No draft is waiting for you.</p>}
+        <ul class="rows">
+          {drafts.map((draft) => (
+            <li>
+              <a href={draftPath(draft)}>
+                <strong>{reveal(draft.title)}</strong>
+                <span class={draft.trust ? "badge warn" : "badge"}>
+                  {draft.trust ?? draft.classification}
+                </span>
+                <small>
+                  {draft.type}, by {draft.workload}, <Ago at={draft.created_at} />
+                </small>
+              </a>
+            </li>
+          ))}
+        </ul>
+        {isOn(c.env, "index") && (
           <p>
-            <Badges draft={draft} /> <span class="muted">by {draft.workload}</span>
+            <a href="/index">The search index</a>
           </p>
-        </article>
-      ))}
-      {isOn(c.env, "index") && (
-        <p>
-          <a href="/index">The search index</a>
-        </p>
-      )}
-    </>,
-  );
+        )}
+      </>
+    ),
+  }));
 }
 
 export const draftRoutes: Hono<App> = new Hono<App>()
@@ -90,6 +104,7 @@ export const draftRoutes: Hono<App> = new Hono<App>()
   .get("/drafts/:id", async (c) => {
     const id = c.req.param("id");
     const draft = await librarianOf(c.env).openDraft(envelope(id));
+    // Not live: its form must keep naming the revision that the owner read.
     if (draft.ok) return page(c, "Draft", <DraftCard draft={draft.value} />);
     if (draft.code !== "conflict") return refusalPage(c, draft);
     return page(c, "Draft", <Unreadable id={id} message={draft.message} />, 409);

@@ -1,9 +1,12 @@
-import { type Context, Hono } from "hono";
+import { Hono } from "hono";
+import type { FC } from "hono/jsx";
 import * as z from "zod";
 import { reveal } from "../../../shared/calls/summary.ts";
+import type { IndexStatus } from "../../../shared/knowledge/indexing/generation.ts";
 import { envelope } from "../../../shared/platform/envelope.ts";
 import { type App, jsonBody, respond } from "../context.ts";
-import { page, refusalPage } from "../frame/page.tsx";
+import { livePage, refusalPage } from "../frame/page.tsx";
+import { counted, Moment } from "../frame/words.tsx";
 import { operatorOnly } from "../login.tsx";
 import { librarianOf, needs } from "./librarian.ts";
 
@@ -12,62 +15,56 @@ const POLL_WAIT_MS = 200;
 
 const BADGES: Record<string, string> = { active: "badge good", failed: "badge bad" };
 
-async function indexPage(c: Context<App>): Promise<Response> {
-  const { building, last, generations } = await librarianOf(c.env).status(envelope({ waitMs: 0 }));
-  if (building) c.header("refresh", "2");
-  return page(
-    c,
-    "Search index",
-    <>
-      {building && (
-        <p class="card">
-          Building: {building.phase}{" "}
-          <progress aria-label="Progress" value={building.done} max={building.total} />
-        </p>
-      )}
-      {last?.generation.problems && (
-        <section class="card">
-          <h2>The last build failed</h2>
-          <ul>
-            {last.generation.problems.map((problem) => (
-              <li>{reveal(problem)}</li>
-            ))}
-          </ul>
-        </section>
-      )}
-      <form method="post" action="/index/rebuild" class="actions">
-        <button type="submit">Look for changes now</button>
-      </form>
-      <table>
-        <thead>
-          <tr>
-            <th>Built</th>
-            <th>Status</th>
-            <th>Pages</th>
-            <th>Chunks</th>
-          </tr>
-        </thead>
-        <tbody>
-          {generations.map(({ created_at, status, page_count, chunk_count }) => (
-            <tr>
-              <td>{created_at}</td>
-              <td>
-                <span class={BADGES[status] ?? "badge"}>{status}</span>
-              </td>
-              <td>{page_count}</td>
-              <td>{chunk_count}</td>
-            </tr>
+const Generations: FC<IndexStatus> = ({ building, last, generations }) => (
+  <>
+    {building && (
+      <p class="card">
+        Building: {building.phase}{" "}
+        <progress aria-label="Progress" value={building.done} max={building.total} />
+      </p>
+    )}
+    {last?.generation.problems && (
+      <section class="card">
+        <h2>The last build failed</h2>
+        <ul>
+          {last.generation.problems.map((problem) => (
+            <li>{reveal(problem)}</li>
           ))}
-        </tbody>
-      </table>
-    </>,
-  );
-}
+        </ul>
+      </section>
+    )}
+    <form method="post" action="/index/rebuild" class="actions">
+      <button type="submit">Look for changes now</button>
+    </form>
+    <ul class="rows">
+      {generations.map(({ created_at, status, page_count, chunk_count }) => (
+        <li>
+          <div>
+            <strong>
+              <Moment at={created_at} />
+            </strong>
+            <span class={BADGES[status] ?? "badge"}>{status}</span>
+            <small>
+              {counted(page_count, "page")}, {counted(chunk_count, "chunk")}
+            </small>
+          </div>
+        </li>
+      ))}
+    </ul>
+  </>
+);
 
 export const indexRoutes: Hono<App> = new Hono<App>()
   .use("/index/*", needs("index"))
   .use("/api/index/*", needs("index"))
-  .get("/index", indexPage)
+  .get("/index", async (c) => {
+    const status = await librarianOf(c.env).status(envelope({ waitMs: 0 }));
+    return livePage(c, status, () => ({
+      title: "Search index",
+      content: <Generations {...status} />,
+      isBusy: status.building !== undefined,
+    }));
+  })
   .post("/index/rebuild", async (c) => {
     const started = await librarianOf(c.env).rebuild(envelope({ force: false }));
     return started.ok ? c.redirect("/index", 303) : refusalPage(c, started);
