@@ -53,3 +53,22 @@ export async function faultsOf(page) {
   const width = await page.evaluate(() => document.documentElement.scrollWidth);
   return width > page.viewportSize().width ? [...faults, `${width} pixels wide`] : faults;
 }
+
+/** Ids are what varies between pages of one kind. Requests differ by their state, so each counts. */
+function kindOf(path) {
+  return path.startsWith("/approvals/") ? path : path.replace(/(?<=.\/)[^/]+|(?<==)[^&]*/g, "*");
+}
+
+/** Opens one page of each kind that links lead to from the present one. */
+export async function* crawl(page) {
+  const { origin, pathname } = new URL(page.url());
+  const found = new Map([[pathname, pathname]]);
+  for (const path of found.values()) {
+    const response = await page.goto(origin + path);
+    const links = await page
+      .locator("a[href^='/']:not([href^='/api/'])")
+      .evaluateAll((all) => all.map(({ pathname, search }) => pathname + search));
+    for (const link of links) if (!found.has(kindOf(link))) found.set(kindOf(link), link);
+    yield { path, status: response.status() };
+  }
+}

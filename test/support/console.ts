@@ -6,12 +6,11 @@ import { portsOf } from "../../cli/stack/ports.ts";
 import { freshDeployment } from "./deployment.ts";
 
 /** Two workloads whose writes land at one server that counts them. */
-export async function mailDeployment(manifest = {}) {
+export async function mailDeployment() {
   const mail = await new Canary({ "ody-token": "ody", "muninn-token": "muninn" }).start();
   mail.tools.set("free", { ...mail.tools.get("write"), inputSchema: { type: "object" } });
-  const workload = (secret, tools = {}) => ({
+  const workload = (secret) => ({
     rate_limit: "10000/m",
-    classifications: ["general", "private"],
     connectors: {
       mail: { type: "mcp", url: mail.url, secret },
       slow: { type: "mcp", url: mail.url, secret, timeout: "1s" },
@@ -21,15 +20,14 @@ export async function mailDeployment(manifest = {}) {
       "mail.read": { connector: "mail", name: "echo", risk: "read" },
       "mail.signal": { connector: "mail", name: "write", approve_via: ["signal"] },
       "rent.pay": { connector: "slow", name: "hang", risk: "low", decision: "allow" },
-      ...tools,
     },
   });
   const workloads = {
-    ody: workload("ODY_TOKEN", manifest.workloads?.ody?.tools),
-    muninn: workload("MUNINN_TOKEN", manifest.workloads?.muninn?.tools),
+    ody: workload("ODY_TOKEN"),
+    muninn: workload("MUNINN_TOKEN"),
   };
   const secrets = { ODY_TOKEN: "ody-token", MUNINN_TOKEN: "muninn-token" };
-  const stack = await freshDeployment({ ...manifest, workloads }, { secrets });
+  const stack = await freshDeployment({ workloads }, { secrets });
   return { stack, mail, dispose: () => Promise.all([stack.dispose(), mail.stop()]) };
 }
 

@@ -43,7 +43,10 @@ function newsOf(record: AuditRecord, previous: AuditRecord | undefined): string 
   return (Object.keys(FACTS) as (keyof typeof FACTS)[])
     .filter((field) => record[field] !== undefined && record[field] !== previous?.[field])
     .filter((field) => field !== "decision" || record.subject_id !== previous?.subject_id)
-    .map((field) => `${FACTS[field]}: ${record[field]}`)
+    .map(
+      (field) =>
+        `${FACTS[field]}: ${field === "decision" || field === "reason" ? record[field]?.replaceAll("_", " ") : record[field]}`,
+    )
     .join(" · ");
 }
 
