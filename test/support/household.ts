@@ -58,10 +58,11 @@ async function askForThings({ stack }) {
     body: "Hello,\nCould you service our boiler on Tuesday 12 January, in the morning?\nThanks, Ada",
   });
   const { results } = await answerOf(ody.call("mimir.search", { query: "boiler" }));
-  const page_id = results[0].page_id;
+  const page_id = results[0].affine_page_id;
   const { markdown, revision } = await answerOf(ody.call("mimir.read", { page_id }));
   const edited = `${markdown.trimEnd()}\nThe next service is on 12 January.\n`;
-  await ody.call("mimir.update", { page_id, expected_revision: revision, markdown: edited });
+  const change = await ody.call("mimir.update", { page_id, expected_revision: revision, markdown: edited });
+  if (!change.approval) throw new Error(change.safe_message);
   await approve(await ody.call("rent.pay", { text: "January rent" }));
   await ody.call("mail.send", { to: "sam@example.org", body: "Minutes of the meeting. ".repeat(600) });
   await ody.call("mail.send", { to: "stranger@example.net" });
@@ -113,6 +114,7 @@ async function maintain({ stack, world }) {
   world.release("1.5.0");
   await update(stack, stack.agent("ody"));
   const session = await startMaintenance(stack, stack.agent("ody"));
+  await session.do("branch");
   await answerOf(session.commit({ "config/app.yaml": "retries: 5\n" }));
 }
 
