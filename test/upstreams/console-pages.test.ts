@@ -33,7 +33,7 @@ it("the home page gathers what needs the owner from every section", async () => 
     "Outcome unknown",
     "Waiting for you",
   ]);
-  expect(await page.locator(".request .diff .good").textContent()).toContain("+The next service");
+  expect(await page.locator(".request .diff .good").last().textContent()).toContain("+The next service");
   expect(await page.locator("#attention .badge").allTextContents()).toEqual([
     "Draft",
     "Changed tool",

@@ -79,11 +79,6 @@ export const Action: FC<{ detail: ApprovalDetail }> = ({ detail }) => {
           <Text value={sentence} />
         </p>
       )}
-      {detail.arguments === undefined ? (
-        <p class="muted">Its arguments are no longer kept.</p>
-      ) : (
-        <Arguments json={detail.arguments} summary={approval.semantic_summary} />
-      )}
       {preview && (
         <Boxed name="Preview of the change" text={preview}>
           {isDiff(preview) ? (
@@ -94,6 +89,11 @@ export const Action: FC<{ detail: ApprovalDetail }> = ({ detail }) => {
             </pre>
           )}
         </Boxed>
+      )}
+      {detail.arguments === undefined ? (
+        <p class="muted">Its arguments are no longer kept.</p>
+      ) : (
+        <Arguments json={detail.arguments} summary={approval.semantic_summary} />
       )}
     </>
   );

@@ -31,12 +31,12 @@ function all(selector, root = document) {
   return Array.from(root.querySelectorAll(selector));
 }
 
-/** What a node stands for. A link, form or button is never reused for another target. @param {Node} node */
+/** What a node stands for. A link, form, field or button is never reused for another target. @param {Node} node */
 function keyOf(node) {
   if (!(node instanceof Element)) return node.nodeName;
-  return [node.nodeName, ...["id", "href", "action", "name"].map((name) => node.getAttribute(name))]
-    .concat(node instanceof HTMLButtonElement ? node.value : "")
-    .join(" ");
+  const names = ["id", "href", "action", "formaction", "name"];
+  if (node.matches("button, [type=hidden]")) names.push("value");
+  return JSON.stringify([node.nodeName, ...names.map((name) => node.getAttribute(name))]);
 }
 
 /**
@@ -137,12 +137,13 @@ function settle(button) {
   showArmed(button);
 }
 
-/** Pause is left out: it is always safe, and must always work. */
+/** Where each button is, and what it would send. Pause is left out: it must always work. */
 function buttonPlaces() {
   return new Map(
     all("form[method=post] button:not(#pause)").map((button) => {
       const { x, y } = button.getBoundingClientRect();
-      return [button, `${Math.round(x)} ${Math.round(y)}`];
+      const fields = all("[type=hidden]", button.closest("form") ?? button).map(keyOf);
+      return [button, `${Math.round(x)} ${Math.round(y)} ${fields}`];
     }),
   );
 }

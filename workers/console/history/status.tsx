@@ -10,7 +10,7 @@ export const STATUSES: Record<ActionStatus, Standing> = {
   success: { label: "Done", tone: "good" },
   failure: { label: "Failed", tone: "bad" },
   refused: { label: "Refused", tone: "bad" },
-  pending: { label: "Waiting for you", tone: "warn" },
+  pending: { label: "Pending", tone: "warn" },
   approved: { label: "Approved", tone: "good" },
   running: { label: "Running", tone: "good" },
   denied: { label: "Denied", tone: "muted" },
@@ -24,10 +24,15 @@ export function inWords(name: string): string {
   return name.charAt(0).toUpperCase() + name.slice(1).replace(/[._]/g, " ");
 }
 
+/** Events that are not calls have words of their own. */
+const STANDINGS = new Map<string, Standing>([
+  ...Object.entries(STATUSES),
+  ["succeeded", STATUSES.success],
+  ["failed", STATUSES.failure],
+]);
+
 export function standingOf(status: string): Standing {
-  return Object.hasOwn(STATUSES, status)
-    ? STATUSES[status as ActionStatus]
-    : { label: inWords(status), tone: "muted" };
+  return STANDINGS.get(status) ?? { label: inWords(status), tone: "muted" };
 }
 
 export const StatusBadge: FC<{ status: string }> = ({ status }) => {
