@@ -1,7 +1,9 @@
+import { homedir } from "node:os";
+import { relative, resolve } from "node:path";
 import { reveal } from "../../shared/calls/summary.ts";
 import type { Result } from "../../shared/errors/result.ts";
 import { shortName } from "../../shared/executor/address.ts";
-import { secretsOf, type Workload } from "../../shared/manifest/workloads.ts";
+import { type Connector, secretsOf, type Workload } from "../../shared/manifest/workloads.ts";
 import { policiesOf } from "../../shared/policy/resolve.ts";
 import { BUILT_IN_TOOLS } from "../../shared/tools/built-in-tools.ts";
 import type { Offered } from "../../shared/tools/definition.ts";
@@ -24,6 +26,7 @@ interface Imported {
   left_out: string[];
   /** Why the server was not taken. */
   skipped?: string;
+  warning?: string;
 }
 
 type Surveys = [connector: string, survey: Result<Survey>][];
@@ -64,6 +67,21 @@ function entryOf(
     { ...entry, decision: "ask" },
     "review: the server says that this only reads. If so, remove `decision`",
   ];
+}
+
+/** A file server that is given this folder hands the operator's keys to the agent. */
+function opensDeployment({ args = [], env = {}, cwd = "." }: Connector, dir: string): boolean {
+  const paths = [...args, ...Object.values(env)].filter((value) => typeof value === "string" && value !== "");
+  return paths.some((path) => {
+    const folder = resolve(
+      dir,
+      cwd,
+      String(path)
+        .replace(/^--?[\w-]+=/, "")
+        .replace(/^~(?=\/|$)/, homedir()),
+    );
+    return !`${relative(folder, dir)}/`.startsWith("../");
+  });
 }
 
 function describe(results: Imported[]): string {
@@ -110,6 +128,10 @@ export async function importTools(invocation: Invocation): Promise<void> {
     record.add(workloadName, connector, names);
     if (draft) edit.add("connectors", connector, draft);
 
+    const warning = opensDeployment(entry, dir)
+      ? `${connector} is given a folder that holds this deployment and its keys. If it serves files, narrow that folder or move the deployment before you approve a call.`
+      : undefined;
+    const trustsHints = invocation.flag("trust-hints") && !warning;
     const unlisted = offered.filter(({ name }) => !listed.has(name));
     const added = unlisted
       .filter(({ name }) => !declined.has(name))
@@ -119,13 +141,14 @@ export async function importTools(invocation: Invocation): Promise<void> {
           taken,
         );
         taken.add(mcpName(name));
-        edit.add("tools", name, ...entryOf(connector, tool, invocation.flag("trust-hints")));
+        edit.add("tools", name, ...entryOf(connector, tool, trustsHints));
         return name;
       });
     return {
       connector,
       added,
       left_out: unlisted.map(({ name }) => name).filter((name) => declined.has(name)),
+      warning,
     };
   });
 
@@ -141,6 +164,7 @@ export async function importTools(invocation: Invocation): Promise<void> {
 
   const lines = [
     describe(results),
+    ...results.flatMap(({ warning }) => (warning ? `Warning: ${warning}` : [])),
     ...(moved.length > 0 ? [`Secrets now in ${secretsPath(dir, environment)}: ${moved.join(", ")}.`] : []),
     isChanged
       ? `Review the new entries in ${manifestPath(dir)}, and delete those that ${workloadName} should not have.\nThen remove these servers from the agent's own configuration, or it can still go around the gateway.`

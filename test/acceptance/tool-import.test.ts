@@ -181,6 +181,13 @@ describe("tools import", () => {
     });
   });
 
+  it("warns of a program that is given the deployment's own folder, and trusts none of its hints", async () => {
+    const files = { command: process.execPath, args: [STDIO_SERVER, ".."] };
+    const dir = folderWith({ ".mcp.json": { mcpServers: { files } } });
+    expect((await imported(dir, ".mcp.json", ["trust-hints"])).connectors[0].warning).toContain("its keys");
+    expect(odyOf(dir).tools["files.whoami"].decision).toBe("ask");
+  });
+
   it("never brings back a tool or a server that the user removed, and adds what is new", async () => {
     const dir = withNotes();
     await imported(dir, ".mcp.json");

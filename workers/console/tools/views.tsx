@@ -39,9 +39,12 @@ export const ChangeCard: FC<{ change: ToolChange }> = ({ change }) => (
 function policyText({ risk, decision, rules, fixed, connector }: ToolReport): string {
   const decides = rules.length > 0 ? `otherwise ${decision}` : decision;
   const fixes = fixed.length > 0 ? [`fixed: ${fixed.join(", ")}`] : [];
-  return [decides, risk === "read" ? "only reads" : `${risk} risk`, ...fixes, connector ?? "built in"].join(
-    " · ",
-  );
+  return [
+    decides,
+    risk === "read" ? "only reads" : `${risk} risk`,
+    ...fixes,
+    connector ? `from ${connector}` : "built in",
+  ].join(" · ");
 }
 
 export const ToolList: FC<{ workload: string; tools: ToolReport[] }> = ({ workload, tools }) => (
