@@ -28,8 +28,6 @@ export interface AuditReaderService {
   search(request: Envelope<SearchQuery>): Promise<History>;
   /** By an event, request, task, call, approval or key id, or a `detail_reference`. The runtime reserves `trace`. */
   traceOf(request: Envelope<string>): Promise<Trace>;
-  /** @deprecated Use `traceOf`. */
-  trace(request: Envelope<string>): Promise<Trace>;
   summary(request: Envelope<{ sinceMs: number }>): Promise<Summary>;
   /** Every record as JSON Lines. The last one signs all the others. */
   export(request: Envelope): Promise<ReadableStream<Uint8Array>>;

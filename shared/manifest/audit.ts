@@ -35,7 +35,7 @@ export const auditFields = {
 };
 
 export function auditProblems(manifest: Manifest): Problem[] {
-  return manifest.audit.digest !== undefined && !("signal" in manifest && manifest.signal)
+  return manifest.audit.digest !== undefined && !manifest.signal
     ? [{ path: ["audit", "digest"], message: "the digest goes by Signal, so add a `signal` section" }]
     : [];
 }

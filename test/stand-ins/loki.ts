@@ -24,7 +24,7 @@ export class Loki {
       const problems = JSON.parse(body).streams.flatMap((stream) => this.#take(stream));
       return problems.length > 0 ? c.text(problems[0], 400) : c.body(null, 204);
     });
-    this.#server = serve({ fetch: app.fetch, hostname: "127.0.0.1", port: 0 });
+    this.#server = serve({ fetch: app.fetch, hostname: "127.0.0.1", port: 0, overrideGlobalObjects: false });
     await once(this.#server, "listening");
     this.url = `http://127.0.0.1:${this.#server.address().port}/loki/api/v1/push`;
     return this;

@@ -39,11 +39,6 @@ export class AuditReader extends WorkerEntrypoint<Env> implements AuditReaderSer
     return archiveOf(this.env).traceOf(payload);
   }
 
-  // @ts-expect-error The base class gives this name another meaning.
-  override trace(request: Envelope<string>): Promise<Trace> {
-    return this.traceOf(request);
-  }
-
   async summary({ payload }: Envelope<{ sinceMs: number }>): Promise<Summary> {
     return archiveOf(this.env).summary(payload.sinceMs);
   }

@@ -13,7 +13,7 @@ export default function planAudit(plan: Plan): void {
   core.set<ArchiveSettings>({ digestEveryMs: digest });
   // No Worker gets it. It is made now so that a copy of the keys file, however early, opens every backup.
   keys.get(BACKUP_KEY);
-  if ("signal" in plan.manifest && plan.manifest.signal) core.bind("OWNER", core.name, "OwnerMessages");
+  if (plan.manifest.signal) core.bind("OWNER", core.name, "OwnerMessages");
   plan.worker("console").bind("AUDIT_READER", core.name, "AuditReader");
   plan.worker("console").bind("AUDIT_EPOCHS", core.name, "AuditEpochs");
   plan.leavesHome.push("The audit log is stored at Cloudflare. It holds ids and hashes, and no content.");
