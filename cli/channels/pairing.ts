@@ -22,7 +22,7 @@ const SEND_LIMIT_MS = 2 * MINUTE_MS;
 
 export function isPaired({ owner }: Manifest): Check {
   return {
-    name: "`pantheon pair` has found the owner's account",
+    name: "the owner is paired (run `pantheon pair`)",
     kind: "positive",
     expected: true,
     run: async () => owner.signal !== undefined,

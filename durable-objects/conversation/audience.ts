@@ -4,9 +4,17 @@ interface Listener {
   events: ReadableStreamDefaultController<Uint8Array>;
   /** One that joined in mid-turn has missed the beginning, so it gets the whole answer at the end. */
   isLive: boolean;
+  gathered: string;
 }
 
+/** Tokens that come this close together travel as one event, which costs far less than one each. */
+const GATHER_MS = 20;
+
 const encoder = new TextEncoder();
+
+function write({ events }: Listener, event: AnswerEvent): void {
+  events.enqueue(encoder.encode(`data: ${JSON.stringify(event)}\n\n`));
+}
 
 /** The requests that are waiting for answers, by message id. A restart loses them, and nothing else. */
 export class Audience {
@@ -18,10 +26,13 @@ export class Audience {
     let listener: Listener;
     return new ReadableStream<Uint8Array>({
       start(events) {
-        listener = { events, isLive };
+        listener = { events, isLive, gathered: "" };
         listeners.add(listener);
       },
-      cancel: () => void listeners.delete(listener),
+      cancel() {
+        listener.gathered = "";
+        listeners.delete(listener);
+      },
     });
   }
 
@@ -45,7 +56,18 @@ export class Audience {
     this.#listeners.delete(messageId);
   }
 
-  #send({ events }: Listener, event: AnswerEvent): void {
-    events.enqueue(encoder.encode(`data: ${JSON.stringify(event)}\n\n`));
+  #send(listener: Listener, event: AnswerEvent): void {
+    if (event.type === "delta") {
+      if (listener.gathered === "") setTimeout(() => this.#flush(listener), GATHER_MS);
+      listener.gathered += event.text;
+    } else {
+      this.#flush(listener);
+      write(listener, event);
+    }
+  }
+
+  #flush(listener: Listener): void {
+    if (listener.gathered !== "") write(listener, { type: "delta", text: listener.gathered });
+    listener.gathered = "";
   }
 }

@@ -125,8 +125,9 @@ async function readAnswer(response: Response, { sessionId, onProgress }: TurnReq
         else if (event === "message" && data !== "[DONE]") take(JSON.parse(data));
       },
     });
-    for await (const text of response.body?.pipeThrough(new TextDecoderStream()) ?? []) {
-      parser.feed(text);
+    const decoder = new TextDecoder();
+    for await (const bytes of response.body ?? []) {
+      parser.feed(decoder.decode(bytes, { stream: true }));
       if (answer.text.length > MAX_ANSWER_LENGTH) return { kind: "lost", reason: "answer_too_long" };
     }
   } else {

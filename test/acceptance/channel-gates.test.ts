@@ -133,3 +133,31 @@ it("sends and runs nothing that was waiting in a restored backup", async () => {
     await Promise.all([home.stop(), target.dispose()]);
   }
 });
+
+it("keeps a conversation from the transcript exporter while its request is open", async () => {
+  const home = await household({
+    knowledge: { pages: { type: "embedded" } },
+    transcripts: { sources: ["signal"], quiet_period: 0 },
+  });
+  const published = async () => {
+    await home.stack.api.post("/api/transcripts/export");
+    return (await home.stack.api.post("/api/transcripts/export")).published;
+  };
+  try {
+    let asked;
+    home.hermes.answer = async () => {
+      if (asked) return "Understood.";
+      asked = await home.ody.call("mail.send", { text: "open" });
+      return "I have asked.";
+    };
+    await home.signal.say("write to Sam");
+    await Promise.all([home.signal.message("I have asked."), home.signal.message("/approve")]);
+    expect(await published()).toBe(0);
+
+    await home.stack.decide(asked, "deny");
+    await home.signal.message("Understood.");
+    expect(await published()).toBe(1);
+  } finally {
+    await home.stop();
+  }
+});

@@ -40,8 +40,8 @@ describe("browser chat", () => {
     expect(choices).toMatchObject([
       { message: { content: "You said: one two three" }, finish_reason: "stop" },
     ]);
-    expect([deltas.length, usage.total_tokens, hermes.turns.at(-1).instructions]).toEqual([
-      5,
+    expect([deltas.join(""), usage.total_tokens, hermes.turns.at(-1).instructions]).toEqual([
+      "You said: one two three",
       12,
       "Be brief.",
     ]);

@@ -1,6 +1,8 @@
 import type { FC } from "hono/jsx";
 import type { Delivery, NoticeRecord } from "../../../shared/channels/owner-messages.ts";
 import type { TurnRecord, TurnState } from "../../../shared/channels/service.ts";
+import { Text } from "../frame/text.tsx";
+import { Moment } from "../frame/words.tsx";
 
 const TONES: Record<Delivery["state"] | TurnState, string> = {
   sent: "good",
@@ -17,15 +19,17 @@ const State: FC<{ state: keyof typeof TONES; reason: string | null }> = ({ state
   <span class={`badge ${TONES[state]}`}>{reason ? `${state}: ${reason.replaceAll("_", " ")}` : state}</span>
 );
 
-const When: FC<{ at: string }> = ({ at }) => (
-  <time datetime={at}>{`${at.slice(0, 16).replace("T", " ")} UTC`}</time>
-);
-
 const Notice: FC<{ notice: NoticeRecord }> = ({ notice: { text, source, created_at, deliveries } }) => (
   <article class="card">
-    {text ? <pre>{text}</pre> : <p>A reply on {source}. Its text is not kept.</p>}
+    {text ? (
+      <pre>
+        <Text value={text} />
+      </pre>
+    ) : (
+      <p>A reply on {source}. Its text is not kept.</p>
+    )}
     <p class="muted">
-      <When at={created_at} />
+      <Moment at={created_at} />
       {deliveries.length === 0 && " · shown only here"}
       {deliveries.map(({ route, state, reason, attempts }) => (
         <>
@@ -48,7 +52,7 @@ const Turns: FC<{ turns: TurnRecord[] }> = ({ turns }) => (
     {turns.map(({ message, state, reason }) => (
       <tr>
         <td>
-          <When at={message.received_at} />
+          <Moment at={message.received_at} />
         </td>
         <td>{message.channel}</td>
         <td>
@@ -66,9 +70,11 @@ export const Messages: FC<{ notices: NoticeRecord[]; turns: TurnRecord[] }> = ({
       {unseen.length > 0 && <h2>Answers that your chat app has not shown yet</h2>}
       {unseen.map(({ message, unseen_answer }) => (
         <article class="card">
-          <pre>{unseen_answer}</pre>
+          <pre>
+            <Text value={unseen_answer ?? ""} />
+          </pre>
           <p class="muted">
-            <When at={message.received_at} /> · {message.channel}
+            <Moment at={message.received_at} /> · {message.channel}
           </p>
         </article>
       ))}

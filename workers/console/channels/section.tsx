@@ -6,7 +6,7 @@ import { errorResponse, NOT_FOUND } from "../../../shared/errors/error.ts";
 import { refuse } from "../../../shared/errors/result.ts";
 import { envelope } from "../../../shared/platform/envelope.ts";
 import { type App, type Attention, type Env, jsonBody, type Section } from "../context.ts";
-import { page } from "../frame/page.tsx";
+import { livePage } from "../frame/page.tsx";
 import { operatorOnly } from "../login.tsx";
 import { Messages } from "./messages.tsx";
 
@@ -41,7 +41,10 @@ const routes = new Hono<App>()
   .get("/api/turns", async (c) => Response.json({ turns: await turnsOf(c.env) }))
   .get("/channels", async (c) => {
     const [notices, turns] = await Promise.all([noticesOf(c.env), turnsOf(c.env)]);
-    return page(c, "Messages", <Messages notices={notices} turns={turns} />);
+    return livePage(c, [notices, turns], () => ({
+      title: "Messages",
+      content: <Messages notices={notices} turns={turns} />,
+    }));
   })
   .use("/api/pairing", operatorOnly, async (c, next) => (c.env.PAIRING ? next() : errorResponse(NO_SIGNAL)))
   .get("/api/pairing", async (c) =>
