@@ -1,6 +1,5 @@
 import { SCHEDULES_MIGRATIONS } from "../../migrations/schedules/index.ts";
-import type { LedgerStatus } from "../../shared/calls/service.ts";
-import { stopRefusal } from "../../shared/calls/stops.ts";
+import type { Stops } from "../../shared/calls/service.ts";
 import type { OwnerMessagesService } from "../../shared/channels/owner-messages.ts";
 import { newId } from "../../shared/crypto/ids.ts";
 import { logFailure } from "../../shared/errors/log.ts";
@@ -32,11 +31,12 @@ import type { JobResult } from "../base/outbox.ts";
 import { MAIN, type ObjectEnv, PantheonObject } from "../base/pantheon-object.ts";
 
 const RUNS_KEPT = 200;
+const HELD_POLL_MS = SECOND_MS;
 const MIN_POLL_MS = 100;
 const MAX_POLL_MS = 30 * SECOND_MS;
 
 interface SchedulesEnv extends ObjectEnv {
-  LEDGER: { getByName(name: string): { status(): Promise<LedgerStatus> } };
+  LEDGER: { getByName(name: string): { status(): Promise<Stops> } };
   EXPORTER: ExporterService;
   MUNINN: MuninnRunsService;
   MIMIR: { reindex(request: Envelope): Promise<void> };
@@ -119,8 +119,10 @@ export class Schedules extends PantheonObject<ScheduleSettings, SchedulesEnv> {
   async #work(terms: ScheduleTerms): Promise<JobResult> {
     const run = this.runs().findLast(isOpen);
     if (!run) return undefined;
-    if (run.state === "queued") await this.#begin(run);
-    else await this.#follow(run, terms);
+    if (run.state !== "queued") await this.#follow(run, terms);
+    // A deploy holds calls back only briefly, and must not cost a whole night's run.
+    else if ((await this.#stops()).held) return { againAtMs: Date.now() + HELD_POLL_MS };
+    else await this.#begin(run);
 
     const { state, started_at = "" } = this.runs().findLast(isOpen) ?? { state: "queued" };
     if (state === "queued") return { againAtMs: Date.now() };
@@ -130,7 +132,7 @@ export class Schedules extends PantheonObject<ScheduleSettings, SchedulesEnv> {
 
   /** All before the start of Muninn's profile is safe to do again after a crash. */
   async #begin(queued: Run): Promise<void> {
-    if (await this.#isStopped()) return this.#end(queued, "skipped");
+    if ((await this.#stops()).paused) return this.#end(queued, "skipped");
     const prepared = await this.#prepare(queued.kind).catch(asRefusal);
     const run = { ...queued, problems: prepared.ok ? [] : [prepared.message] };
     if (run.kind === "hourly") {
@@ -142,7 +144,7 @@ export class Schedules extends PantheonObject<ScheduleSettings, SchedulesEnv> {
       const { transcripts, captures } = await this.#backlog();
       if (transcripts.count + captures.count === 0) return this.#end(run, prepared.ok ? "idle" : "failed");
     }
-    if (await this.#isStopped()) return this.#end(run, "skipped");
+    if ((await this.#stops()).paused) return this.#end(run, "skipped");
 
     // Saved first: a run that may have started is never started again.
     const starting = this.#save({ ...run, state: "starting", started_at: timestamp(Date.now()) });
@@ -178,7 +180,7 @@ export class Schedules extends PantheonObject<ScheduleSettings, SchedulesEnv> {
   /** A job of its own, because a run that never ends is one of the ways in which a backlog stops moving. */
   async #watch({ runTimeoutMs }: ScheduleTerms): Promise<undefined> {
     const { transcripts, captures } = await this.#backlog();
-    const isWatched = !(await this.#isStopped());
+    const isWatched = !(await this.#stops()).paused;
     const { state, run_id, started_at = "" } = this.runs().findLast(isOpen) ?? {};
     const isStuck = state === "running" && Date.now() >= Date.parse(started_at) + runTimeoutMs;
     this.#report(
@@ -230,8 +232,8 @@ export class Schedules extends PantheonObject<ScheduleSettings, SchedulesEnv> {
     };
   }
 
-  async #isStopped(): Promise<boolean> {
-    return stopRefusal(await this.env.LEDGER.getByName(MAIN).status()) !== undefined;
+  #stops(): Promise<Stops> {
+    return this.env.LEDGER.getByName(MAIN).status();
   }
 
   #end(run: Run, state: RunState, problem?: string): void {

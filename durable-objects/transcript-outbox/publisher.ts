@@ -7,7 +7,13 @@ import { DAY_MS, timestamp } from "../../shared/platform/time.ts";
 import type { DeferralReason } from "../../shared/transcripts/deferral.ts";
 import { joinRows, UNREADABLE } from "../../shared/transcripts/hermes-sessions.ts";
 import { ownSecretFinder } from "../../shared/transcripts/own-secrets.ts";
-import { observe, qualifiesAtMs, revisionOf, windowsOf } from "../../shared/transcripts/qualify.ts";
+import {
+  ABANDONED_AFTER_MS,
+  observe,
+  qualifiesAtMs,
+  revisionOf,
+  windowsOf,
+} from "../../shared/transcripts/qualify.ts";
 import type { Row, Said } from "../../shared/transcripts/rows.ts";
 import { REFERENCE_KEY, SECRET_FINGERPRINTS } from "../../shared/transcripts/settings.ts";
 import { findTokens } from "../../shared/transcripts/token-formats.ts";
@@ -70,8 +76,11 @@ export class Publisher {
     });
     const conversation = { ...due, observed };
     if (windowsOf(unread).length === 0) return ok(this.#leave({ ...conversation, held: undefined }));
-    // What a fork copied is its parent's to publish.
-    const awaitsParent = due.position === 0 && this.#conversations.parentOf(due)?.readAgainAtMs !== undefined;
+    // What a fork copied is its parent's to publish, unless the parent never gets that far.
+    const awaitsParent =
+      due.position === 0 &&
+      nowMs < observed.atMs + ABANDONED_AFTER_MS &&
+      this.#conversations.parentOf(due)?.readAgainAtMs !== undefined;
     if (observed.pass === step.pass || awaitsParent) return ok(this.#leave(conversation, 0));
     const readyAtMs = qualifiesAtMs(rows, observed, { ...this.#parts.settings, native: due.native });
     if (nowMs < readyAtMs) return ok(this.#leave(conversation, readyAtMs));
@@ -99,9 +108,9 @@ export class Publisher {
   }
 
   async #publish(first: Conversation, unread: Unread[], rows: Row[], step: Step): Promise<Verdict> {
-    const { storage, settings } = this.#parts;
+    const { storage } = this.#parts;
     const windows = windowsOf(unread);
-    const identifiers = [first.key, first.sessionId, ...Object.values(settings.allowlist.userIds).flat()];
+
     const sealer = this.#sealer();
     let conversation = first;
     let rest = unread;
@@ -113,7 +122,7 @@ export class Publisher {
       const obstacle: DeferralReason = first.ambiguous ? "ambiguous_identity" : "redaction_failure";
       const sealed: Sealed =
         sealer && !first.ambiguous
-          ? await seal(marked, { ...conversation, identifiers }, sealer)
+          ? await seal(marked, conversation, sealer)
           : { ok: false, reason: obstacle };
       if (sealed.ok) await this.#shelf.stage(sealed.object.object_hash, sealed.text);
       if (!this.#isCurrent(conversation)) return "unfinished";
@@ -207,6 +216,7 @@ export class Publisher {
     return {
       referenceKey,
       ownerId: settings.owner.id,
+      userIds: Object.values(settings.allowlist.userIds).flat(),
       findSecrets: async (text) => [...findOwn(text), ...(await findTokens(text))],
     };
   }

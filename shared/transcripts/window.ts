@@ -10,7 +10,9 @@ import type { Unread } from "./unread.ts";
 
 const MAX_WINDOW_LENGTH = 250_000;
 /** A shorter id could as well be an ordinary word or number. */
-const MIN_IDENTIFIER_LENGTH = 8;
+const MIN_USER_ID_LENGTH = 8;
+/** A shorter one was not generated, but named by somebody, like "groceries". */
+const MIN_SESSION_ID_LENGTH = 20;
 const DROPPED = "[dropped by the owner]";
 
 export const TranscriptWindow = z.strictObject({
@@ -35,18 +37,19 @@ export type TranscriptWindow = z.infer<typeof TranscriptWindow>;
 
 export interface WindowSource {
   key: string;
+  sessionId: string;
   sourceClass: string;
   /** How many of the conversation's messages came before this window. */
   position: number;
   /** The marks of the messages that the owner has dropped. */
   dropped: string[];
-  /** The raw ids of the conversation and of the owner. */
-  identifiers: string[];
 }
 
 export interface Sealer {
   referenceKey: string;
   ownerId: string;
+  /** The owner's raw ids in Hermes. */
+  userIds: string[];
   findSecrets: FindSecrets;
 }
 
@@ -68,7 +71,10 @@ export async function seal(messages: Unread[], source: WindowSource, sealer: Sea
     return { ok: false, reason: "too_large", offender: longest };
   }
 
-  const identifiers = source.identifiers.filter(({ length }) => length >= MIN_IDENTIFIER_LENGTH);
+  const identifiers = [
+    ...[source.key, source.sessionId].filter(({ length }) => length >= MIN_SESSION_ID_LENGTH),
+    ...sealer.userIds.filter(({ length }) => length >= MIN_USER_ID_LENGTH),
+  ];
   const texts = new Map<Unread, string>();
   for (const message of kept) {
     try {

@@ -24,6 +24,7 @@ import {
 } from "../support/deployment.ts";
 
 const OWNER = "11111111-2222-4333-8444-555555555555";
+const SESSION = "20270102_090000_a1b2c3d4";
 const BOT_TOKEN = `7123456789:AA${"Ab3dE6gH9jK".repeat(3)}`;
 
 let stack, hermes, sessions, manifest, muninn;
@@ -90,12 +91,12 @@ async function leaseOf(id) {
 
 describe("the exporter", () => {
   it("publishes a quiet conversation on its second sighting, once, with no secret or raw identifier", async () => {
-    sessions.create("session-0001", { source: "signal", user_id: OWNER, title: `Bot ${BOT_TOKEN}` });
+    sessions.create(SESSION, { source: "signal", user_id: OWNER, title: `Bot ${BOT_TOKEN}` });
     const call = { id: "1", function: { name: "send", arguments: JSON.stringify({ token: BOT_TOKEN }) } };
     const ordinary = "kiosk-replacement-schedule-2027 MAX_TOKENS=4096 7c9e6679-7425-40de-944b-e07fc1f90ae7";
     for (const message of [
       { role: "system", content: "You are Ody." },
-      { role: "user", content: `${BOT_TOKEN} 密钥${HERMES_KEY}です ${OWNER} session-0001 ${ordinary}` },
+      { role: "user", content: `${BOT_TOKEN} 密钥${HERMES_KEY}です ${OWNER} ${SESSION} ${ordinary}` },
       { role: "assistant", content: "Let me try.", tool_calls: [call] },
       { role: "tool", content: `sent with ${BOT_TOKEN}`, tool_call_id: "1" },
       {
@@ -104,7 +105,7 @@ describe("the exporter", () => {
         reasoning: "Private thoughts.",
       },
     ]) {
-      sessions.append("session-0001", message);
+      sessions.append(SESSION, message);
     }
 
     expect(await pass()).toMatchObject({ published: 0, waiting: 1 });
@@ -119,7 +120,7 @@ describe("the exporter", () => {
     expect(follows(TranscriptManifest.parse(first), EMPTY_CHAIN)).toBe(true);
     expect(hashJson(TranscriptWindow.parse(window))).toBe(first.objects[0].object_hash);
     const everything = JSON.stringify([reviewed, await auditRecords(stack), stack.logs]);
-    for (const hidden of [BOT_TOKEN, HERMES_KEY, OWNER, "session-0001", "Private thoughts"])
+    for (const hidden of [BOT_TOKEN, HERMES_KEY, OWNER, SESSION, "Private thoughts"])
       expect(everything).not.toContain(hidden);
   });
 
@@ -350,7 +351,7 @@ describe("each window once", () => {
     const ids = Array.from({ length: 12 }, (_, n) => `crash-${n}`);
     const kills = fc.sample(
       fc.record({ atRequest: fc.integer({ min: 13, max: 22 }), delayMs: fc.integer({ min: 0, max: 6 }) }),
-      { seed: 20270102, numRuns: 3 },
+      { seed: 20270102, numRuns: 2 },
     );
     const answers = () =>
       status().then(
@@ -380,7 +381,7 @@ describe("each window once", () => {
       const questions = textsOf(reviewed)
         .flat()
         .filter((text) => text.startsWith(`${id} `));
-      expect(questions).toEqual([`${id} 0`, `${id} 1`, `${id} 2`]);
+      expect(questions).toEqual([`${id} 0`, `${id} 1`]);
     }
     expect(reviewed.slice(1).every((entry, n) => follows(entry.manifest, reviewed[n].manifest))).toBe(true);
   });

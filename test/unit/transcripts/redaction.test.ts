@@ -89,13 +89,14 @@ describe("a window is held back", () => {
     `https://bucket.example.com/a?X-Amz-Signature=${"0f".repeat(32)}`,
   ])("for %s", async (url) => expect(await clean(`See ${url} now`)).toBeUndefined());
 
-  const source = { key: "s", sourceClass: "signal", position: 0, dropped: [], identifiers: [] };
+  const source = { key: "s", sourceClass: "signal", position: 0, dropped: [], sessionId: "s" };
   const message = (text) => ({ role: "user", at: 1, mark: text, text });
 
   it("when redaction fails", async () => {
     const sealer = {
       referenceKey: "key",
       ownerId: "ada",
+      userIds: [],
       findSecrets: () => Promise.reject(new Error("broken")),
     };
     expect(await seal([message("a")], source, sealer)).toMatchObject({
