@@ -1,4 +1,5 @@
-import { afterAll, beforeAll, expect, it } from "vitest";
+import { afterAll, beforeAll, expect, it, onTestFinished } from "vitest";
+import { PageServer } from "../../cli/gates/page-server.ts";
 import { render } from "../../cli/plan/render.ts";
 import { ScriptedMuninn } from "../../cli/transcripts/muninn.ts";
 import { DEFAULT_PROMPTS } from "../../shared/transcripts/muninn-runs.ts";
@@ -8,6 +9,7 @@ import { HermesRuns } from "../stand-ins/hermes-runs.ts";
 import { runChecks } from "../support/checks.ts";
 import { deploymentFolder } from "../support/cli.ts";
 import { freshDeployment, MINIMAL, until } from "../support/deployment.ts";
+import { CAPTURE_TOOLS, monitorsAt } from "../support/monitors.ts";
 
 const OWNER = "11111111-2222-4333-8444-555555555555";
 const SELDOM = "0 0 29 2 *";
@@ -83,8 +85,7 @@ it("exports hourly, and starts Muninn only once there is a backlog", async () =>
 });
 
 it("reviews and reindexes nightly", async () => {
-  const index = async () =>
-    JSON.stringify(await stack.api.get("/api/index?wait=1")).match(/"generation_id"/g)?.length ?? 0;
+  const index = async () => (await stack.api.get("/api/index?wait=1")).last?.ticket ?? 0;
   const before = await index();
   expect(await run("nightly")).toMatchObject({ state: "completed", problems: [] });
   expect(profile.started.at(-1).input).toBe(DEFAULT_PROMPTS.nightly);
@@ -122,6 +123,20 @@ it("says why a run did not start", async () => {
     state: "failed",
     problems: ["Hermes answered with status 429."],
   });
+});
+
+it("starts Muninn for capture events that it has not pulled", async () => {
+  const site = await new PageServer().start();
+  onTestFinished(() => site.stop());
+  const manifest = { ...manifestWith({ run_timeout: "1m" }), monitors: monitorsAt(site, { pool: {} }) };
+  Object.assign(manifest.workloads.muninn.tools, CAPTURE_TOOLS);
+  await stack.start({ manifest, allowedSources: [site.host] });
+  for (const hour of ["07:00", "08:00"]) {
+    site.pages.set("/pool", `Pool opens ${hour}`);
+    await stack.agent("muninn").call("captures.run", { monitor_id: "pool" });
+  }
+  profile.play = () => stack.agent("muninn").call("captures.events");
+  expect([(await run("hourly")).state, (await run("hourly")).state]).toEqual(["completed", "idle"]);
 });
 
 it("stops a run that takes too long, and waits out one that may have started", async () => {

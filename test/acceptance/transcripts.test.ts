@@ -167,6 +167,17 @@ describe("the exporter", () => {
     ]);
   });
 
+  it("leaves what a fork copied to its parent", async () => {
+    turn("trunk", "shared");
+    sessions.create("fork", { source: "signal", user_id: OWNER, parent_session_id: "trunk" });
+    for (const row of sessions.history("trunk")) sessions.append("fork", row);
+    turn("fork", "forked");
+    expect(textsOf(await exported())).toEqual([
+      ["shared", "re shared"],
+      ["forked", "re forked"],
+    ]);
+  });
+
   it("leaves out other people, other sources and WebUI, but exports a canary that is named by hand", async () => {
     sessions.create("theirs", { source: "signal", user_id: crypto.randomUUID() });
     sessions.create("cron", { source: "cron" });
@@ -265,10 +276,7 @@ describe("the handoff", () => {
     const answers = await Promise.all(
       Array.from({ length: 12 }, () => stack.agent("muninn").call("transcripts.lease")),
     );
-    expect(
-      new Set(answers.flatMap(({ result }) => result?.structuredContent.lease_reference ?? [])).size,
-    ).toBe(1);
-    expect((await stack.agent("muninn").call("transcripts.lease")).code).toBe("conflict");
+    expect(answers.map((answer) => answer.status).toSorted()).toEqual([200, ...Array(11).fill(409)]);
     const lease = answers.find(({ result }) => result).result.structuredContent;
     const { lease_reference } = lease;
 
@@ -304,6 +312,20 @@ describe("the handoff", () => {
     }
     expect((await status()).checkpoint).toEqual(checkpoint);
     expect((await muninn.commit(lease, await muninn.draft(lease))).status).toBe(200);
+  });
+
+  it("makes one draft of a manifest, also if Muninn died before its commit and drafts it again", async () => {
+    const lease = await leaseOf("redrafted");
+    const provenance = { source_type: "conversation", source_id: lease.manifest.manifest_hash };
+    const draft = async (markdown) =>
+      (
+        await stack
+          .agent("muninn")
+          .call("mimir.draft", { title: "Again", markdown, type: "Source", provenance })
+      ).result.structuredContent;
+    const [first, second] = [await draft("In these words."), await draft("In other words.")];
+    expect(second.page_id).toBe(first.page_id);
+    expect((await muninn.commit(lease, second.change_id)).status).toBe(200);
   });
 
   it("refuses to give a window whose bytes do not match its hash", async () => {

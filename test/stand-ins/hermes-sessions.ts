@@ -147,7 +147,7 @@ export class HermesSessions {
     const offset = Number(query.offset ?? 0);
     const data = [...this.#sessions.values()]
       .filter((session) => !session.archived && (!query.source || session.source === query.source))
-      .filter((session) => query.include_children === "true" || !session.parent_session_id)
+      .filter((session) => query.include_children === "true" || this.#lineage(session).length === 1)
       .map((root) => {
         const tip = query.include_children === "true" ? root : this.#tip(root.id);
         return {
