@@ -172,6 +172,8 @@ describe("the exporter", () => {
     sessions.create("fork", { source: "signal", user_id: OWNER, parent_session_id: "trunk" });
     for (const row of sessions.history("trunk")) sessions.append("fork", row);
     turn("fork", "forked");
+    // What is new in the fork is known only once its parent is published, so it takes one more pass.
+    await pass();
     expect(textsOf(await exported())).toEqual([
       ["shared", "re shared"],
       ["forked", "re forked"],
