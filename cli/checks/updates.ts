@@ -182,7 +182,7 @@ export default {
       ...(health.probe ? [] : [`${name} has no health probe of its own.`]),
     ]),
   ],
-  movedPins: async (api) => (await api.get<UpdatesOverview>("/api/updates")).moved_pins,
+  movedPins: (api) => api.get("/api/updates/pins"),
   async stage(stage) {
     const canary = stage.real.manifest.broker?.canary;
     if (!canary) return;

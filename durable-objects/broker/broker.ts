@@ -40,6 +40,7 @@ export interface BrokerEnv extends ObjectEnv {
 /** Proposals, the one running rollout, and maintenance sessions. */
 export class Broker extends PantheonObject<BrokerSettings, BrokerEnv> {
   readonly #rollouts: Rollouts;
+  readonly #updates: Updates;
   readonly #sessions: Sessions;
   readonly #operations: Record<string, Operation<unknown>>;
 
@@ -58,8 +59,11 @@ export class Broker extends PantheonObject<BrokerSettings, BrokerEnv> {
     };
     this.#rollouts = new Rollouts(office);
     this.#sessions = new Sessions(office);
-    const updates = new Updates(office, this.#rollouts);
-    this.#operations = { ...updates.operations, ...maintenanceOperations(office, this.#sessions, updates) };
+    this.#updates = new Updates(office, this.#rollouts);
+    this.#operations = {
+      ...this.#updates.operations,
+      ...maintenanceOperations(office, this.#sessions, this.#updates),
+    };
 
     this.holdsWork = () => this.#rollouts.recent().length > 0 || this.#sessions.recent().length > 0;
     this.afterRestore = () => {
@@ -95,6 +99,10 @@ export class Broker extends PantheonObject<BrokerSettings, BrokerEnv> {
 
   updates(): UpdatesOverview {
     return { proposals: this.#rollouts.recent(), moved_pins: this.#rollouts.movedPins() };
+  }
+
+  standingPins(): Promise<Record<string, string>> {
+    return this.#updates.standingPins();
   }
 
   proposal(id: string): Result<ProposalDetail> {

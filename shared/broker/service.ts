@@ -58,6 +58,8 @@ export interface SessionDetail {
 /** The broker's `BrokerDesk` entrypoint, which the console binds as `BROKER`. It can start nothing. */
 export interface BrokerDeskService {
   updates(request: Envelope): Promise<UpdatesOverview>;
+  /** The moved pins that Komodo still has. */
+  standingPins(request: Envelope): Promise<Record<string, string>>;
   proposal(request: Envelope<string>): Promise<Result<ProposalDetail>>;
   acknowledge(request: Envelope<string>): Promise<Result<UpdateProposal>>;
   sessions(request: Envelope): Promise<MaintenanceSession[]>;

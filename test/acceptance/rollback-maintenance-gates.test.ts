@@ -86,6 +86,8 @@ describe("after an update without a rollback", () => {
     expect(parse(readFileSync(join(dir, "pantheon.yaml"), "utf8")).components).toEqual({ ody: pin });
     const after = await pantheon(dir, "status", "--json");
     expect([after.json.moved_pins, updatesIn(after).enabled]).toEqual([{}, true]);
-    expect(readFileSync(join(dir, updatesIn(after).acceptance_evidence[0]), "utf8")).toContain(pin);
+    expect(
+      readFileSync(join(dir, "readiness/local", updatesIn(after).acceptance_evidence[0]), "utf8"),
+    ).toContain(pin);
   });
 });

@@ -1,5 +1,12 @@
+import { copyFileSync } from "node:fs";
+import { join } from "node:path";
 import { afterAll, beforeAll, beforeEach, describe, expect, it } from "vitest";
+import { backUp } from "../../cli/backup/back-up.ts";
+import { restore } from "../../cli/backup/restore.ts";
+import { loadDeployment } from "../../cli/deployment/deployment.ts";
 import { Canary } from "../../cli/gates/canary.ts";
+import { Throwaway } from "../../cli/stack/throwaway.ts";
+import { HermesStandIn } from "../stand-ins/hermes.ts";
 import {
   answerOf,
   approved,
@@ -7,15 +14,23 @@ import {
   BrokerWorld,
   ending,
   STACK_SECRET,
+  startMaintenance,
   startUpdate,
   update,
 } from "../support/broker.ts";
-import { auditRecords, freshDeployment, mcpClient, ownerCookie, until } from "../support/deployment.ts";
+import {
+  auditRecords,
+  freshDeployment,
+  MINIMAL,
+  mcpClient,
+  ownerCookie,
+  until,
+} from "../support/deployment.ts";
 
 const ROLLED_BACK = ["backup-ody", "DeployStack", "StopStack", "restore-ody", "DeployStack"];
 const NEVER = new Promise(() => {});
 
-let world, dependent, stack, ody, manifest, oldPin;
+let world, hermes, dependent, stack, ody, manifest, secrets, oldPin;
 
 beforeAll(async () => {
   world = await new BrokerWorld().start();
@@ -23,14 +38,19 @@ beforeAll(async () => {
   Object.defineProperty(dependent, "version", {
     get: () => world.stack.container?.behaviour.mcpVersion ?? world.stack.container?.behaviour.version ?? "0",
   });
-  const connectors = { self: { type: "mcp", url: dependent.url, secret: "ODY_TOKEN", component: "ody" } };
+  hermes = await new HermesStandIn().start();
+  Object.defineProperty(hermes, "version", { get: () => world.stack.container?.behaviour.version });
+  const connectors = { self: { type: "mcp", url: dependent.url, secret: "ODY_TOKEN", component: "hermes" } };
   manifest = {
-    ...world.manifest(),
+    ...MINIMAL,
+    ...hermes.manifest(),
+    ...world.manifest({ pin: "hermes" }),
     workloads: {
       ody: { classifications: ["private"], rate_limit: "100000/m", connectors, tools: BROKER_TOOLS },
     },
   };
-  stack = await freshDeployment(manifest, { secrets: { ...world.secrets, ODY_TOKEN: "ody-token" } });
+  secrets = { ...world.secrets, ...hermes.secrets, ODY_TOKEN: "ody-token" };
+  stack = await freshDeployment(manifest, { secrets });
   ody = stack.agent("ody");
 });
 
@@ -39,7 +59,7 @@ beforeEach(() => {
   oldPin = world.stack.container.image;
 });
 
-afterAll(() => Promise.all([stack.dispose(), world.stop(), dependent.stop()]));
+afterAll(() => Promise.all([stack.dispose(), world.stop(), hermes.stop(), dependent.stop()]));
 
 const check = (args) => ody.call("update.check", { component: "ody", ...args });
 const migrates = (migrated) => Object.assign(migrated, { data: "migrated" });
@@ -163,6 +183,7 @@ describe("a pinned update", () => {
       "image",
       "commit",
       "application",
+      "hermes",
       "ody/self",
     ]);
     expect(world.executed).toEqual(["backup-ody", "DeployStack"]);
@@ -223,6 +244,16 @@ describe("a pinned update", () => {
     expect(deployed.startsWith(world.stack.deployed)).toBe(true);
   });
 
+  it("reports the new pin for as long as the stack has it", async () => {
+    const pin = world.release("1.5.0");
+    await update(stack, ody);
+    expect(await stack.api.get("/api/updates/pins")).toEqual({ hermes: `1.5.0@${pin.split("@")[1]}` });
+
+    world.reset("1.6.0");
+
+    expect(await stack.api.get("/api/updates/pins")).toEqual({});
+  });
+
   it("runs under one lock", async () => {
     world.release("1.5.0");
     const backup = Promise.withResolvers();
@@ -274,9 +305,21 @@ describe("rollback", () => {
     const done = await update(stack, ody);
 
     expect(done).toMatchObject({ state: "rolled-back", problem: expect.stringContaining(problem) });
-    expect(done.rollback_health.filter(({ passed }) => passed)).toHaveLength(5);
+    expect(done.rollback_health.filter(({ passed }) => passed)).toHaveLength(6);
     expect(world.executed).toEqual(ROLLED_BACK);
     expect([world.stack.container.image, world.stack.data]).toEqual([oldPin, "old"]);
+  });
+
+  it("rolls back a release that is healthy by its own account, but that Pantheon cannot talk to", async () => {
+    world.release("1.5.0", { onStart: () => hermes.stop() });
+    world.komodo.procedures.set("restore-ody", () => hermes.start());
+
+    const { state, problem } = await update(stack, ody);
+
+    expect([state, problem]).toEqual([
+      "rolled-back",
+      "The health step failed: hermes: Hermes' API server does not answer.",
+    ]);
   });
 
   it("keeps newer data when the new image never started", async () => {
@@ -359,10 +402,10 @@ describe("rollback", () => {
   });
 
   it("rolls back when a deployment never ends, and stops when Komodo stays away", async () => {
-    const { broker } = world.manifest();
+    const { broker } = manifest;
     await stack.start({
       manifest: {
-        ...stack.stack.plan.deployment.input,
+        ...manifest,
         broker: { ...broker, komodo: { ...broker.komodo, step_timeout: "1s" } },
       },
     });
@@ -379,7 +422,7 @@ describe("rollback", () => {
       problem: expect.stringMatching(/deploy step failed.*unpin step failed: Komodo answered 500/),
     });
     await acknowledge(stopped);
-    await stack.start({ manifest: { ...stack.stack.plan.deployment.input, broker } });
+    await stack.start({ manifest });
   });
 });
 
@@ -405,6 +448,37 @@ describe("recovery mode", () => {
 });
 
 describe("what updates leave behind", () => {
+  it("resumes no job and no maintenance session from a backup", async ({ onTestFinished }) => {
+    world.release("1.5.0");
+    const session = await startMaintenance(stack, ody);
+    const procedure = Promise.withResolvers();
+    world.komodo.procedures.set("backup-ody", () => procedure.promise);
+    const started = await startUpdate(stack, ody);
+    const file = join(stack.dir, "backup");
+    await backUp(loadDeployment(stack.dir, "local"), stack.api, file);
+    procedure.resolve();
+    await ending(ody, started);
+    const target = new Throwaway();
+    onTestFinished(() => target.dispose());
+    copyFileSync(join(stack.dir, "keys.local.env"), join(target.dir, "keys.local.env"));
+    await target.start({ manifest, secrets });
+
+    await restore(loadDeployment(target.dir, "local"), async () => target.api, file);
+
+    await until(async () =>
+      JSON.stringify(await target.api.get("/api/notices")).includes("restored from a backup that"),
+    );
+    expect((await target.api.get("/api/updates")).proposals[0]).toMatchObject({
+      proposal_id: started.proposal_id,
+      state: "needs-owner",
+      remaining_steps: [],
+    });
+    expect((await target.api.get("/api/maintenance")).sessions).toMatchObject([
+      { session_id: session.id, state: "revoked", ended_by: "restore" },
+    ]);
+    expect(world.executed).toEqual(["backup-ody", "DeployStack"]);
+  });
+
   it("shows progress and evidence in the console, traces each step, and holds no secret", async () => {
     world.release("1.5.0", { version: "<b>1.4.2" }, { body: "<script>alert(1)</script>" });
     const done = await update(stack, ody);
@@ -446,11 +520,11 @@ describe("what updates leave behind", () => {
       expect(workers.filter(({ secrets }) => secrets.has(secret)).map(({ name }) => name)).toEqual([
         "broker",
       ]);
-    expect(probed()).toEqual(["heimdall-ody"]);
+    expect(probed()).toEqual(["core", "heimdall-ody"]);
 
     await stack.start({ capabilities: ["workloads", "browser-approval", "writes"] });
 
-    expect(probed()).toEqual([]);
+    expect(probed()).toEqual(["core"]);
     expect(await ody.toolNames()).toEqual(["approval.status"]);
     expect((await check()).code).toBe("policy_denied");
   });

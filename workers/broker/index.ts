@@ -50,6 +50,10 @@ export class BrokerDesk extends WorkerEntrypoint<Env> implements BrokerDeskServi
     return brokerOf(this.env).updates();
   }
 
+  standingPins(): Promise<Record<string, string>> {
+    return brokerOf(this.env).standingPins();
+  }
+
   async proposal({ payload }: Envelope<string>): Promise<Result<ProposalDetail>> {
     return brokerOf(this.env).proposal(payload);
   }

@@ -1,8 +1,8 @@
 import { WorkerEntrypoint } from "cloudflare:workers";
-import { openForge } from "../../shared/broker/forges/open.ts";
 import { reading } from "../../shared/broker/json-api.ts";
 import { Komodo } from "../../shared/broker/komodo.ts";
-import type { BrokerSettings, ForgeSettings } from "../../shared/broker/settings.ts";
+import { probeRepository } from "../../shared/broker/probes.ts";
+import type { BrokerSettings } from "../../shared/broker/settings.ts";
 import { probeApplication } from "../../shared/broker/updates/health.ts";
 import type { Probe, ProbesService } from "../../shared/calls/service.ts";
 import { ok } from "../../shared/errors/result.ts";
@@ -18,7 +18,8 @@ async function probe(
 
 export class Probes extends WorkerEntrypoint<Bindings> implements ProbesService {
   probe(): Promise<Probe[]> {
-    const { komodo, forges, components, repositories } = builtSettings<BrokerSettings>();
+    const settings = builtSettings<BrokerSettings>();
+    const { komodo, components, repositories } = settings;
     const { env } = this;
     return Promise.all([
       ...(komodo
@@ -27,12 +28,7 @@ export class Probes extends WorkerEntrypoint<Bindings> implements ProbesService 
       ...components.flatMap(({ name, pin, health: { probe: own } }) =>
         own ? [probe(name, pin, () => probeApplication(own, env))] : [],
       ),
-      ...repositories.map(({ name, forge, repository }) =>
-        probe(name, forge, async () => {
-          await openForge(forges[forge] as ForgeSettings, repository, env).ping();
-          return ok({});
-        }),
-      ),
+      ...repositories.map((repository) => probeRepository(settings, env, repository)),
     ]);
   }
 }

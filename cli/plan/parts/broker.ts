@@ -5,9 +5,14 @@ import { pinsOf, sliceOf } from "../../broker/settings.ts";
 import type { Plan } from "../plan.ts";
 import type { WorkerPlan } from "../worker-plan.ts";
 
-function hasConnectorTo({ settings }: WorkerPlan, pins: string[]): boolean {
-  const { connectors = {} } = settings as Partial<HeimdallSettings>;
-  return Object.values(connectors).some(({ component }) => pins.includes(component));
+/** Whether a Heimdall talks to one of these components itself, through a connector or its own AFFiNE identity. */
+function dependsOn({ settings }: WorkerPlan, pins: string[]): boolean {
+  const { connectors = {}, affine } = settings as Partial<HeimdallSettings> & { affine?: object };
+  const components = [
+    ...Object.values(connectors).map(({ component }) => component),
+    ...(affine ? ["affine"] : []),
+  ];
+  return components.some((component) => pins.includes(component));
 }
 
 export default function planBroker(plan: Plan): void {
@@ -33,7 +38,7 @@ export default function planBroker(plan: Plan): void {
   plan.onPlanned.push(() => {
     // A Heimdall is deployed after the broker. It exists by the time `updates` is on, which a first deploy never is.
     const isInSuite = (worker: WorkerPlan): boolean =>
-      worker.layer < broker.layer || (plan.isOn("updates") && hasConnectorTo(worker, pins));
+      worker.layer < broker.layer || (plan.isOn("updates") && dependsOn(worker, pins));
     const probed = plan.workers.filter((worker) => pins.length > 0 && worker.probed && isInSuite(worker));
     for (const { name } of probed) broker.bind(probesBinding(name), name, "Probes");
     broker.set<BrokerSettings>({ probed: probed.map(({ name }) => name) });

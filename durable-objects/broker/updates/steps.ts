@@ -136,7 +136,7 @@ export class Steps {
     try {
       sent.updateId = await this.#komodo.execute(execution);
     } catch (error) {
-      if (error instanceof UpstreamFailure && error.wasRejected)
+      if (error instanceof UpstreamFailure && error.wasRejected && error.status !== 429)
         return { kind: "failed", detail: error.message };
       throw error;
     }

@@ -1,5 +1,6 @@
 import { reading } from "../../../shared/broker/json-api.ts";
 import type { Komodo } from "../../../shared/broker/komodo.ts";
+import { probeRepository } from "../../../shared/broker/probes.ts";
 import type { Component } from "../../../shared/broker/settings.ts";
 import {
   type HealthCheck,
@@ -29,7 +30,10 @@ async function dependentProbes({ settings, env }: Office, { pin }: Component): P
       .probe(envelope(null))
       .catch(() => [{ name: worker, component: pin, result: NOT_PROBED }]),
   );
-  return (await Promise.all(answers)).flat().filter(({ component }) => component === pin);
+  const own = settings.repositories
+    .filter(({ forge }) => forge === pin)
+    .map((repository) => probeRepository(settings, env, repository));
+  return (await Promise.all([...answers, ...own])).flat().filter(({ component }) => component === pin);
 }
 
 /** One pass of the health suite. Without a target, the stack is held against its own pin. */

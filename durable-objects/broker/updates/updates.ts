@@ -1,9 +1,10 @@
+import { reading } from "../../../shared/broker/json-api.ts";
 import { Komodo } from "../../../shared/broker/komodo.ts";
 import type { Asker, BrokerCall, Operation } from "../../../shared/broker/service.ts";
 import type { Component, KomodoSettings } from "../../../shared/broker/settings.ts";
 import type { Operations } from "../../../shared/broker/tools.ts";
 import { parseImage } from "../../../shared/broker/updates/image.ts";
-import { drifted, driftOf, observe, type Pin } from "../../../shared/broker/updates/pin.ts";
+import { drifted, driftOf, observe, type Pin, pinOf } from "../../../shared/broker/updates/pin.ts";
 import { proposalOf, termsOf, type UpdateProposal } from "../../../shared/broker/updates/proposal.ts";
 import { begin, isRecovery, type Rollout, type RolloutKind } from "../../../shared/broker/updates/rollout.ts";
 import type { UPDATE_TOOLS } from "../../../shared/broker/updates/tools.ts";
@@ -12,11 +13,14 @@ import { hashJson } from "../../../shared/crypto/hash.ts";
 import { newId } from "../../../shared/crypto/ids.ts";
 import { ok, type Refusal, type Result, refuse } from "../../../shared/errors/result.ts";
 import { isEnabled } from "../../../shared/platform/settings.ts";
+import { SECOND_MS, within } from "../../../shared/platform/time.ts";
 import type { Office } from "../office.ts";
 import { findRelease } from "./release-search.ts";
 import { NO_PROPOSAL, type Rollouts } from "./rollouts.ts";
 import { runRollout } from "./runner.ts";
 import { suiteName } from "./suite.ts";
+
+const CONFIRM_PIN_MS = 5 * SECOND_MS;
 
 /** An approved call that gets this waits for the lock, until its approval expires. */
 const LOCKED = refuse(
@@ -69,6 +73,23 @@ export class Updates {
   status(id: string): Result<UpdateProposal> {
     const rollout = this.#rollouts.find(id);
     return rollout ? ok(proposalOf(rollout)) : NO_PROPOSAL;
+  }
+
+  /** The moved pins, but for those that somebody has since moved again in Komodo. Its silence changes nothing. */
+  async standingPins(): Promise<Record<string, string>> {
+    const holds = async (component: Component, pin: string): Promise<boolean> => {
+      const found = await within(
+        CONFIRM_PIN_MS,
+        reading(async () => pinOf(component, await this.komodo.stack(component.stack))),
+      );
+      return !found?.ok || pin.endsWith(`@${parseImage(found.value.image)?.digest}`);
+    };
+    const moved = this.#rollouts.movedPins();
+    const standing = this.#office.settings.components.map(async (component) => {
+      const pin = moved[component.pin];
+      return pin && (await holds(component, pin)) ? [[component.pin, pin]] : [];
+    });
+    return Object.fromEntries((await Promise.all(standing)).flat());
   }
 
   /** A tool that starts a rollout. `admit` has the last word, in the transaction that starts it. */

@@ -103,7 +103,8 @@ const Overview: FC<UpdatesOverview> = ({ proposals, moved_pins }) => (
     )}
     {Object.entries(moved_pins).map(([component, pin]) => (
       <p class="card">
-        {component} now runs <code>{pin}</code>. <code>pantheon verify</code> writes that into the manifest.
+        An update moved {component} to <code>{pin}</code>. <code>pantheon verify</code> writes that into the
+        manifest.
       </p>
     ))}
     {proposals.length === 0 && (
@@ -157,6 +158,7 @@ function isUnderWay({ remaining_steps }: UpdateProposal): boolean {
 
 export const updateRoutes = new Hono<App>()
   .get("/api/updates", async (c) => Response.json(await deskOf(c.env).updates(envelope(null))))
+  .get("/api/updates/pins", async (c) => Response.json(await deskOf(c.env).standingPins(envelope(null))))
   .get("/api/updates/:id", async (c) => respond(await deskOf(c.env).proposal(envelope(c.req.param("id")))))
   .post("/api/updates/:id/acknowledgement", async (c) =>
     respond(await deskOf(c.env).acknowledge(envelope(c.req.param("id")))),
