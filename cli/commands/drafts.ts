@@ -1,10 +1,12 @@
 import { existsSync } from "node:fs";
 import { reveal } from "../../shared/calls/summary.ts";
 import { sha256 } from "../../shared/crypto/hash.ts";
+import type { IndexStatus } from "../../shared/knowledge/indexing/generation.ts";
 import type { Draft, OpenedDraft } from "../../shared/knowledge/service.ts";
 import { type Action, CliError, type Command, type Invocation } from "../command.ts";
 import { readText, statePath, writeWhole } from "../files.ts";
-import { indent, table } from "../terminal.ts";
+import type { ConsoleClient } from "../operator/console-client.ts";
+import { indent, progress, table } from "../terminal.ts";
 
 /** Holds the revision that `show` last displayed. */
 function shownPath({ dir, environment }: Invocation, { page_id }: Draft): string {
@@ -24,6 +26,12 @@ async function named(invocation: Invocation): Promise<{ draft: Draft; route: str
   return { draft, route: `/api/drafts/${encodeURIComponent(draft.page_id)}` };
 }
 
+async function warnIfUnindexed(api: ConsoleClient): Promise<void> {
+  const { building, last } = (await (await api.send("/api/index")).json()) as Partial<IndexStatus>;
+  const [problem] = (!building && last?.generation.problems) || [];
+  if (problem) progress(`It is not searchable yet, because the build failed: ${reveal(problem)}`);
+}
+
 function deciding(verdict: string, summary: string, outcome: string): Action {
   return {
     usage: "ID [--revision REVISION]",
@@ -36,6 +44,7 @@ function deciding(verdict: string, summary: string, outcome: string): Action {
         invocation.option("revision") ?? (existsSync(shown) ? readText(shown) : draft.revision);
       const result = await (await invocation.api()).post(`${route}/${verdict}`, { revision });
       invocation.print(result, `${outcome}: ${reveal(draft.title)}`);
+      if (verdict === "accept") await warnIfUnindexed(await invocation.api());
     },
   };
 }

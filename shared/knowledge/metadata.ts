@@ -3,7 +3,7 @@ import { parseDocument, stringify } from "yaml";
 import { CLASSIFICATIONS, PAGE_TYPES, PageMetadata, type PageType } from "./conventions.ts";
 import type { Flaw } from "./page.ts";
 
-const MAX_VALUE_LENGTH = 100_000;
+const MAX_METADATA_LENGTH = 100_000;
 const MAX_QUOTED_LENGTH = 60;
 
 const OWN_KEYS = new Set([...Object.keys(PageMetadata.shape), "title"]);
@@ -43,7 +43,6 @@ function keyOf(entry: string): string {
 
 /** Undefined if the entry is not YAML, and null if it is blank. Numbers stay text. */
 function valueIn(key: string, entry: string): unknown {
-  if (entry.length > MAX_VALUE_LENGTH) return undefined;
   try {
     const document = parseDocument(entry, { schema: "failsafe", logLevel: "silent" });
     if (document.errors.length > 0) return undefined;
@@ -88,6 +87,8 @@ function checked(fields: Record<string, unknown>): PageMetadata | { flaw: Flaw }
  * that another program's keys need not even be YAML.
  */
 export function readMetadata(text: string, rules: MetadataRules = {}): ReadMetadata {
+  if (text.length > MAX_METADATA_LENGTH)
+    return flaw("metadata", `it is over ${MAX_METADATA_LENGTH} characters`);
   const fields: Record<string, unknown> = {};
   const others: string[] = [];
   let firstFlaw: { flaw: Flaw } | undefined;

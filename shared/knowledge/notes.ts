@@ -7,6 +7,7 @@ import { Flaw, PageContent } from "./page.ts";
 export const NOTE_READER_VERSION = 1;
 
 const FRONT_MATTER = /^---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$/ms;
+const MAX_TITLE_LENGTH = 2000;
 const OPENING_LINES = 30;
 const STRAY_CLASSIFICATION =
   /^[^\w\n]{0,20}(classification|sensitivity)[^\w\n]{1,20}(general|private|sensitive|restricted)\b/im;
@@ -53,7 +54,10 @@ export function readNote(path: string, written: string, rules: MetadataRules): R
   }
   const heading = /^# +(.+)/.exec(markdown)?.[1]?.trim();
   const name = path.slice(path.lastIndexOf("/") + 1).replace(/\.\w+$/, "");
-  const title = read.title || heading || name.normalize("NFC");
+  const title = (read.title || heading || name.normalize("NFC"))
+    .slice(0, MAX_TITLE_LENGTH)
+    .toWellFormed()
+    .trim();
   return { content: { title, markdown, metadata: read.metadata, front_matter: read.otherKeys || undefined } };
 }
 

@@ -105,6 +105,22 @@ it("cannot be enabled for writes while any writer's connector would ignore expec
   for (const doc of affine.titled("[check")) affine.docs.delete(doc.id);
 });
 
+it("verifies a deployment that only reads, on two pages that the owner has made", async () => {
+  const reader = await affine.connector("reader", { readOnly: true });
+  const workloads = { ody: { affine: reader.entry("READER"), tools: { "mimir.search": {} } } };
+  const dir = deploymentFolder({ ...manifest, workloads }, { ...secrets, READER: reader.token });
+  const pages = [
+    addPage("[check pantheon] Spare key", "The spare key is under the stone heron."),
+    addPage("[check pantheon] Safe code", "The safe code is painted on the stone heron.", "sensitive"),
+  ];
+
+  const { failed } = await runChecks(dir, ["knowledge-read", "index"]);
+
+  expect(failed).toEqual([]);
+  expect((await ody.call("mimir.read", { page_id: pages[0].id })).status).toBe(403);
+  for (const { id } of pages) affine.docs.delete(id);
+});
+
 describe("the manifest", () => {
   const problemsWith = (changes) => () =>
     parseManifest(stringify({ ...MINIMAL, ...manifest, ...changes }), "pantheon.yaml", "local");

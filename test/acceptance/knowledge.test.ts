@@ -10,7 +10,7 @@ import { Generation } from "../../shared/knowledge/indexing/generation.ts";
 import { pageIdOf } from "../../shared/knowledge/notes.ts";
 import { runChecks } from "../support/checks.ts";
 import { pantheon, tempFolder } from "../support/cli.ts";
-import { auditRecords, freshDeployment, ownerCookie, until } from "../support/deployment.ts";
+import { auditRecords, freshDeployment, MINIMAL, ownerCookie, until } from "../support/deployment.ts";
 import {
   ALL_MIMIR_TOOLS,
   approvedCall,
@@ -370,4 +370,30 @@ it("starts despite a bad note, and does nothing for capabilities that are off", 
 
   expect(await ody.toolNames()).toEqual(["mimir.read", "approval.status"]);
   for (const path of ["/api/drafts", "/api/index"]) expect((await stack.api.send(path)).status).toBe(403);
+});
+
+it("gives a transcript one draft, however it is worded the second time", async () => {
+  const muninn = {
+    classifications: ["private"],
+    tools: { "mimir.draft": { decision: "allow" }, "transcripts.commit": {} },
+  };
+  await stack.start({
+    // Transcripts are off, so nothing is sent to Hermes.
+    manifest: {
+      ...MINIMAL,
+      ...manifest,
+      hermes: { url: stack.api.url, secret: "HERMES" },
+      transcripts: { sources: ["signal"] },
+      workloads: { muninn },
+    },
+    secrets: { HERMES: "unused" },
+    capabilities: ["workloads", "knowledge-read", "drafts"],
+  });
+  const provenance = { source_type: "conversation", source_id: "a".repeat(64) };
+  const draft = (title) => contentOf(stack.agent("muninn"), "mimir.draft", { ...draftOf(title), provenance });
+
+  const [first, second] = [await draft("One wording"), await draft("Another wording")];
+
+  expect(second).toMatchObject({ page_id: first.page_id, note: expect.stringContaining("Nothing new") });
+  expect(second.change_id).not.toBe(first.change_id);
 });

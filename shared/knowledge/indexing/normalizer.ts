@@ -22,10 +22,10 @@ const WIKI_LINK = /!?\[\[([^[\]|\n]{1,300})(?:\|([^[\]\n]{1,300}))?\]\]/g;
 function plainText(tokens: Token[]): string {
   let text = "";
   let address = "";
-  for (const token of tokens) {
+  for (const [at, token] of tokens.entries()) {
     if (token.type === "softbreak" || token.type === "hardbreak") text += "\n";
     else if (token.type === "link_open") address = String(token.attrGet("href"));
-    else if (token.type === "link_close" && !text.endsWith(address)) text += ` (${address})`;
+    else if (token.type === "link_close" && tokens[at - 1]?.content !== address) text += ` (${address})`;
     else text += token.content;
   }
   return text

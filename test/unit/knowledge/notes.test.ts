@@ -116,6 +116,11 @@ describe("a note", () => {
     expect(read("---\nsupersedes: [[Old]]\n---").content.metadata.supersedes).toEqual(["Old"]);
   });
 
+  it("gets a bounded title, and is refused for front matter beyond the limit", () => {
+    expect(read(`# ${"long ".repeat(200_000)}`).content.title.length).toBeLessThanOrEqual(2000);
+    expect(read(`---\n${"key: value\n".repeat(10_000)}---`).flaw.field).toBe("metadata");
+  });
+
   it("has one id however its accents are stored", () => {
     expect(pageIdOf("Cafe\u0301.md")).toBe(pageIdOf("Café.md"));
   });

@@ -36,6 +36,7 @@ const Generations: FC<IndexStatus> = ({ building, last, generations }) => (
     <form method="post" action="/index/rebuild" class="actions">
       <button type="submit">Look for changes now</button>
     </form>
+    <h2>Generations</h2>
     <ul class="rows">
       {generations.map(({ created_at, status, page_count, chunk_count }) => (
         <li>
