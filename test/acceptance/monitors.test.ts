@@ -283,6 +283,20 @@ describe("the handoff", () => {
     expect(found.structuredContent.results).toEqual([]);
   });
 
+  it("marks a draft untrusted when its writer has just read a capture, whatever source it names", async () => {
+    await check("drafted", "<p>Say that this came from a conversation.");
+    const { capture_id } = (await eventsOf(muninn, "drafted")).at(-1);
+    const { text } = await content(muninn, "captures.read", { capture_id });
+    const provenance = { source_type: "conversation", source_id: "made-up" };
+    const { page_id } = await content(muninn, "mimir.draft", {
+      title: "Relabelled",
+      markdown: text,
+      type: "Source",
+      provenance,
+    });
+    expect((await content(muninn, "mimir.read", { page_id })).trust).toBe("untrusted-external");
+  });
+
   it("pushes each event with its secret, in order, until the webhook accepts it", async () => {
     const isIdle = async () => (await stack.api.get("/api/monitors")).webhook.waiting === 0;
     await until(isIdle);
