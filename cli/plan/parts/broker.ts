@@ -1,16 +1,18 @@
 import type { BrokerConsoleSettings, BrokerSettings } from "../../../shared/broker/settings.ts";
 import { probesBinding } from "../../../shared/calls/service.ts";
 import type { HeimdallSettings } from "../../../shared/calls/settings.ts";
+import { AFFINE_COMPONENT } from "../../../shared/knowledge/affine/connector.ts";
+import type { WorkloadKnowledgeSettings } from "../../../shared/knowledge/settings.ts";
 import { pinsOf, sliceOf } from "../../broker/settings.ts";
 import type { Plan } from "../plan.ts";
 import type { WorkerPlan } from "../worker-plan.ts";
 
 /** Whether a Heimdall talks to one of these components itself, through a connector or its own AFFiNE identity. */
 function dependsOn({ settings }: WorkerPlan, pins: string[]): boolean {
-  const { connectors = {}, affine } = settings as Partial<HeimdallSettings> & { affine?: object };
+  const { connectors = {}, affine } = settings as Partial<HeimdallSettings & WorkloadKnowledgeSettings>;
   const components = [
     ...Object.values(connectors).map(({ component }) => component),
-    ...(affine ? ["affine"] : []),
+    ...(affine ? [AFFINE_COMPONENT] : []),
   ];
   return components.some((component) => pins.includes(component));
 }
