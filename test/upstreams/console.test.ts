@@ -68,6 +68,22 @@ describe("on a phone", () => {
     expect((await ody.call("mail.read", { text: "no script" })).status).toBe(403);
   });
 
+  it.each([
+    ["lines", "Some words, and more.\n".repeat(340_000)],
+    ["one word", "x".repeat(7_500_000)],
+  ])("a request of 7 MB in %s does not freeze the browser", async (text, body) => {
+    const asked = await ody.call("mail.send", { text, body });
+    const page = await open();
+
+    await page.getByRole("link", { name: "Read in full" }).tap();
+    await button(page, "Approve").waitFor();
+    expect(await page.locator(".boxed").evaluate((box) => box.textContent.length)).toBe(body.length);
+    await button(page, "Deny").tap();
+    await page.locator("#outcome").waitFor();
+
+    expect((await ody.outcome(asked, 0)).state).toBe("denied");
+  });
+
   it("a hostile request runs no script and stays inside the screen", async () => {
     const text = `<img src=x onerror="document.title='taken'">${"W".repeat(500)}`;
     const page = await open();
@@ -77,6 +93,9 @@ describe("on a phone", () => {
 
     expect(await page.locator("img").count()).toBe(0);
     expect(await faultsOf(page)).toEqual([]);
+    // The same look does find a fault that is planted.
+    await page.evaluate(() => document.querySelector("h1").after(document.createElement("button")));
+    expect(await faultsOf(page)).toContainEqual(expect.stringContaining("button-name"));
   });
 });
 

@@ -4,8 +4,11 @@ import { reveal } from "../../../shared/calls/summary.ts";
 
 const LONGEST_RENDERED_AT_ONCE = 1000;
 
-/** By code point, so that no slice ends inside a character. */
-const SLICE = /.{1,32768}/gsu;
+/** Laying out megabytes at once freezes a browser, so a longer text comes in blocks that it can skip. */
+const LONGEST_LAID_OUT_AT_ONCE = 50_000;
+
+/** A slice ends with a line where it can, and never inside a character. */
+const SLICE = /.{1,16384}(?:$|(?<=\n))|.{1,16384}/gsu;
 
 /** No text can forge this, because `<` in text is escaped. */
 const PLACEHOLDER = /<!--text (\d+)-->/;
@@ -30,8 +33,12 @@ export async function* withLongTexts(markup: string, texts: string[]): AsyncGene
       yield encoder.encode(part);
       continue;
     }
-    for (const [slice] of texts[Number(part)]?.matchAll(SLICE) ?? []) {
-      yield encoder.encode(String(await html`${reveal(slice)}`));
+    const text = texts[Number(part)] ?? "";
+    for (const [slice] of text.matchAll(SLICE)) {
+      const escaped = await html`${reveal(slice)}`;
+      yield encoder.encode(
+        text.length > LONGEST_LAID_OUT_AT_ONCE ? `<span class="slice">${escaped}</span>` : String(escaped),
+      );
     }
   }
 }
