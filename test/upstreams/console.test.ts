@@ -69,7 +69,7 @@ describe("on a phone", () => {
   });
 
   it.each([
-    ["lines", "Some words, and more.\n".repeat(340_000)],
+    ["lines", "Some words and more.\n".repeat(340_000)],
     ["one word", "x".repeat(7_500_000)],
   ])("a request of 7 MB in %s does not freeze the browser", async (text, body) => {
     const asked = await ody.call("mail.send", { text, body });
