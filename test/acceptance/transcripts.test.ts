@@ -169,7 +169,12 @@ describe("the exporter", () => {
 
   it("leaves what a fork copied to its parent", async () => {
     turn("trunk", "shared");
-    sessions.create("fork", { source: "signal", user_id: OWNER, parent_session_id: "trunk" });
+    sessions.create("fork", {
+      source: "signal",
+      user_id: OWNER,
+      parent_session_id: "trunk",
+      started_at: sessions.clock() + 1,
+    });
     for (const row of sessions.history("trunk")) sessions.append("fork", row);
     turn("fork", "forked");
     // What is new in the fork is known only once its parent is published, so it takes one more pass.
