@@ -35,7 +35,7 @@ export class ManifestEdit {
     const indent = /^( +)[^\s#]/m.exec(this.#original)?.[1]?.length ?? 2;
     const text = this.#document.toString({ lineWidth: 0, indent, flowCollectionPadding: true });
     // The library pads lists and maps alike, and people pad only maps.
-    const tidy = unpadLists(text);
+    const tidy = withCommentsInPlace(unpadLists(text), this.#original);
     parseManifest(tidy, `${this.#path} (as it would be)`, environment);
     return this.#original.includes("\r\n") ? tidy.replaceAll("\n", "\r\n") : tidy;
   }
@@ -70,6 +70,15 @@ export class ManifestEdit {
     map.flow = false;
     return map;
   }
+}
+
+/** The library moves a comment in to the depth of the one before it. This puts each back, unless it is part of a value. */
+function withCommentsInPlace(text: string, original: string): string {
+  const comments = /^ *#.*/gm;
+  const written = Map.groupBy(original.match(comments) ?? [], (line) => line.trim());
+  const restored = text.replace(comments, (line) => written.get(line.trim())?.shift() ?? line);
+  const meaningOf = (yaml: string): string => JSON.stringify(parseDocument(yaml));
+  return meaningOf(restored) === meaningOf(text) ? restored : text;
 }
 
 /** Removes the space inside each `[ … ]` that is a list, and none inside text. */

@@ -29,6 +29,8 @@ workloads:
   # The assistant
   ody:
     classifications: [general, private]
+    # rate_limit: 60/m
+  # The watcher
   huginn: {}
 `;
 
