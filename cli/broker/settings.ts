@@ -1,5 +1,6 @@
 import type { BrokerSettings, Component } from "../../shared/broker/settings.ts";
 import { registryOf } from "../../shared/broker/updates/image.ts";
+import { AFFINE_COMPONENT } from "../../shared/knowledge/affine/connector.ts";
 import type { BrokerEntry, ComponentEntry } from "../../shared/manifest/broker.ts";
 import type { UpstreamEntry } from "../../shared/manifest/fields.ts";
 import { MINUTE_MS } from "../../shared/platform/time.ts";
@@ -44,6 +45,8 @@ function componentOf(name: string, entry: ComponentEntry, broker: BrokerEntry, r
         upstream: reach(`${key}.health.probe`, health.probe),
         versionField: health.probe.version_field,
       },
+      // Pantheon reaches AFFiNE only through its connector, which has a pin of its own.
+      dependents: [...health.dependents, ...(pin === "affine" ? [AFFINE_COMPONENT] : [])],
       graceMs: health.grace,
       steadyMs: health.steady,
     },

@@ -55,7 +55,7 @@ export class Broker extends PantheonObject<BrokerSettings, BrokerEnv> {
       outbox,
       audit,
       transact: (transaction) => ctx.storage.transactionSync(transaction),
-      tellOwner: (key, text) => outbox.add("notice", key, Date.now(), text),
+      tellOwner: (key, text, delayMs = 0) => outbox.add("notice", key, Date.now() + delayMs, text),
     };
     this.#rollouts = new Rollouts(office);
     this.#sessions = new Sessions(office);

@@ -14,5 +14,5 @@ export interface Office {
   audit: AuditStream;
   transact<Value>(transaction: () => Value): Value;
   /** Call it inside the transaction that makes the news. */
-  tellOwner(key: string, text: string): void;
+  tellOwner(key: string, text: string, delayMs?: number): void;
 }

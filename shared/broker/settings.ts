@@ -31,6 +31,8 @@ export interface ReleaseSource {
 
 export interface HealthSuite {
   probe?: { upstream: Upstream; versionField: string | null };
+  /** Other components that work only while this one does. */
+  dependents: string[];
   graceMs: number;
   steadyMs: number;
 }

@@ -75,6 +75,10 @@ const Component = z.strictObject({
             .describe("The dotted path of the version in its JSON answer; null if it gives none"),
         })
         .optional(),
+      dependents: z
+        .array(z.string())
+        .default([])
+        .describe("Other entries of `components` that need it, and must still answer"),
       grace: PositiveDuration.prefault("3m"),
       steady: Duration.prefault("30s"),
     })

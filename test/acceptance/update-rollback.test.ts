@@ -426,6 +426,25 @@ describe("rollback", () => {
   });
 });
 
+describe("a component that another one needs", () => {
+  it("gets a rollback if that one stops answering, whatever version that one reports", async () => {
+    const { broker } = world.manifest();
+    broker.components.ody.health.dependents = ["hermes"];
+    await stack.start({ manifest: { ...manifest, broker } });
+    world.release("1.5.0", { mcpVersion: "9.9.9", onStart: () => hermes.stop() });
+    world.komodo.procedures.set("restore-ody", () => hermes.start());
+
+    const { state, health } = await update(stack, ody);
+
+    expect(state).toBe("rolled-back");
+    expect(health.slice(-2)).toMatchObject([
+      { name: "hermes", passed: false },
+      { name: "ody/self", passed: true },
+    ]);
+    await stack.start({ manifest });
+  });
+});
+
 describe("recovery mode", () => {
   it("restarts or redeploys the same pin, until the retry budget is spent", async () => {
     const recover = async (action) =>
@@ -465,9 +484,8 @@ describe("what updates leave behind", () => {
 
     await restore(loadDeployment(target.dir, "local"), async () => target.api, file);
 
-    await until(async () =>
-      JSON.stringify(await target.api.get("/api/notices")).includes("restored from a backup that"),
-    );
+    const home = await fetch(target.api.url, { headers: { cookie: await ownerCookie(target) } });
+    expect(await home.text()).toContain("restored from a backup that");
     expect((await target.api.get("/api/updates")).proposals[0]).toMatchObject({
       proposal_id: started.proposal_id,
       state: "needs-owner",

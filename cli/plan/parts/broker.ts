@@ -22,10 +22,12 @@ export default function planBroker(plan: Plan): void {
   if (!entry) return;
   const broker = plan.worker("broker");
   const pins = pinsOf(entry);
+  const slice = sliceOf(entry, (key, upstream) => broker.reach(key, upstream));
+  const watched = slice.components.flatMap(({ pin, health }) => [pin, ...health.dependents]);
   broker.probed = true;
   broker.bind("OWNER", "core", "OwnerMessages");
   broker.set<BrokerSettings>({
-    ...sliceOf(entry, (key, upstream) => broker.reach(key, upstream)),
+    ...slice,
     pins: Object.fromEntries(pins.map((pin) => [pin, components[pin]])),
   });
   for (const workload of [...plan.workloadsUsing("update"), ...plan.workloadsUsing("maintenance")])
@@ -40,7 +42,7 @@ export default function planBroker(plan: Plan): void {
   plan.onPlanned.push(() => {
     // A Heimdall is deployed after the broker. It exists by the time `updates` is on, which a first deploy never is.
     const isInSuite = (worker: WorkerPlan): boolean =>
-      worker.layer < broker.layer || (plan.isOn("updates") && dependsOn(worker, pins));
+      worker.layer < broker.layer || (plan.isOn("updates") && dependsOn(worker, watched));
     const probed = plan.workers.filter((worker) => pins.length > 0 && worker.probed && isInSuite(worker));
     for (const { name } of probed) broker.bind(probesBinding(name), name, "Probes");
     broker.set<BrokerSettings>({ probed: probed.map(({ name }) => name) });

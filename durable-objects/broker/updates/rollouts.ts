@@ -5,6 +5,7 @@ import { isRecovery, isRunning, type Rollout } from "../../../shared/broker/upda
 import { hashJson } from "../../../shared/crypto/hash.ts";
 import { NOT_FOUND } from "../../../shared/errors/error.ts";
 import { ok, type Result, refuse } from "../../../shared/errors/result.ts";
+import { MINUTE_MS } from "../../../shared/platform/time.ts";
 import type { Office } from "../office.ts";
 
 const MAX_LISTED = 50;
@@ -68,7 +69,7 @@ export class Rollouts {
   }
 
   /** Call it inside a transaction. */
-  save(rollout: Rollout): UpdateProposal {
+  save(rollout: Rollout, noticeDelayMs = 0): UpdateProposal {
     const { id, component, state, callId = null, changedAtMs, log } = rollout;
     const before = this.find(id);
     this.#office.sql.exec(
@@ -84,7 +85,7 @@ export class Rollouts {
     for (const { step, passed } of log.slice(before?.log.length))
       this.#note(rollout, "update.step", passed ? "success" : "failed", step);
     if (before?.state !== state) this.#note(rollout, `update.${state}`, state, rollout.kind);
-    if (before && isRunning(before) && !isRunning(rollout)) this.#ended(rollout);
+    if (before && isRunning(before) && !isRunning(rollout)) this.#ended(rollout, noticeDelayMs);
     return proposalOf(rollout);
   }
 
@@ -104,7 +105,8 @@ export class Rollouts {
     const rollout = this.running();
     if (rollout) {
       const problem = "Pantheon was restored from a backup that was taken while this ran.";
-      this.save({ ...rollout, state: "needs-owner", steps: [], problem, changedAtMs: Date.now() });
+      // Core may be restored after the broker, which would wipe out a notice that was handed over now.
+      this.save({ ...rollout, state: "needs-owner", steps: [], problem, changedAtMs: Date.now() }, MINUTE_MS);
     }
   }
 
@@ -115,10 +117,10 @@ export class Rollouts {
     );
   }
 
-  #ended(rollout: Rollout): void {
+  #ended(rollout: Rollout, noticeDelayMs: number): void {
     const { settings, memory, tellOwner } = this.#office;
     const { id, kind, state, component, to } = rollout;
-    tellOwner(id, verdictOf(rollout));
+    tellOwner(id, verdictOf(rollout), noticeDelayMs);
     if (kind !== "update" || state !== "succeeded") return;
     const pin = `${to.version}@${parseImage(to.image)?.digest}`;
     memory.set("moved-pins", {

@@ -12,7 +12,7 @@ import {
 import { type Observation, observe } from "../../../shared/broker/updates/pin.ts";
 import { type Probe, type ProbesService, probesBinding } from "../../../shared/calls/service.ts";
 import { hashJson } from "../../../shared/crypto/hash.ts";
-import { type Result, refuse } from "../../../shared/errors/result.ts";
+import { ok, type Result, refuse } from "../../../shared/errors/result.ts";
 import { envelope } from "../../../shared/platform/envelope.ts";
 import type { Office } from "../office.ts";
 
@@ -24,7 +24,7 @@ export function suiteName({ settings }: Office, { name, health, pin }: Component
 }
 
 /** What the capabilities that depend on a component make of it, each through its own binding and credential. */
-async function dependentProbes({ settings, env }: Office, { pin }: Component): Promise<Probe[]> {
+async function dependentProbes({ settings, env }: Office, { pin, health }: Component): Promise<Probe[]> {
   const answers = settings.probed.map((worker) =>
     (env[probesBinding(worker)] as ProbesService)
       .probe(envelope(null))
@@ -33,7 +33,13 @@ async function dependentProbes({ settings, env }: Office, { pin }: Component): P
   const own = settings.repositories
     .filter(({ forge }) => forge === pin)
     .map((repository) => probeRepository(settings, env, repository));
-  return (await Promise.all([...answers, ...own])).flat().filter(({ component }) => component === pin);
+  return (await Promise.all([...answers, ...own])).flat().flatMap((probe) => {
+    if (probe.component === pin) return probe;
+    // The version that a dependent reports is its own.
+    return health.dependents.includes(probe.component)
+      ? { ...probe, result: probe.result.ok ? ok({}) : probe.result }
+      : [];
+  });
 }
 
 /** One pass of the health suite. Without a target, the stack is held against its own pin. */
