@@ -93,7 +93,10 @@ export class Finder {
       .filter(({ position }) => position >= readFrom)
       .sort((a, b) => b.position - a.position);
     const next = sorted.length > limit ? sorted[limit - 1]?.position : readFrom;
-    return { entries: sorted.slice(0, limit).map(({ record }) => entryOf(record)), next: next || null };
+    // Streams arrive up to a second apart, so a page is cut by position and then put in order of time.
+    const records = sorted.slice(0, limit).map(({ record }) => record);
+    records.sort((a, b) => Date.parse(b.occurred_at) - Date.parse(a.occurred_at));
+    return { entries: records.map(entryOf), next: next || null };
   }
 
   *#candidates(before: number, query: SearchQuery & { text: string }): Generator<Segment> {
