@@ -242,6 +242,20 @@ describe("any conforming server", () => {
     expect(home.requests.filter(({ body }) => body.includes("invoice"))).toEqual([]);
   });
 
+  it("passes on over MCP what the SDK does not know, and never calls that an invalid request", async () => {
+    const content = [
+      { type: "text", text: "a", language: "en" },
+      { type: "video", size: BIG },
+    ];
+    home.tools.get("framed").answer = () => ({ content, structuredContent: [1] });
+    const response = await ody.fetch("/mcp", {
+      method: "POST",
+      headers: { "content-type": "application/json", accept: "application/json, text/event-stream" },
+      body: JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params: { name: "home_framed" } }),
+    });
+    expect(await response.text()).toContain(JSON.stringify({ content, structuredContent: { result: [1] } }));
+  });
+
   it("delivers an approved call's text, structured content and 3 MB image", async () => {
     const asked = await ody.call("home.picture");
     await stack.decide(asked, "approve_once");

@@ -108,6 +108,20 @@ async function answer(server: Server, request: Request, parsedBody: unknown): Pr
   return transport.handleRequest(request, { parsedBody });
 }
 
+/**
+ * Puts the result into the SDK's envelope. Given the result itself, the SDK would drop the keys that it does
+ * not know, and answer "invalid parameters" for a call that has run.
+ */
+async function withResult(response: Response, result: CallToolResult): Promise<Response> {
+  const envelope = await response.json<{ result: CallToolResult }>();
+  const { _meta, resultType } = envelope.result;
+  const whole = { ...result, resultType, _meta: _meta ? { ...result._meta, ..._meta } : result._meta };
+  // The 2025 revisions carry only an object here.
+  if (!resultType && whole.structuredContent !== undefined && !isObject(whole.structuredContent))
+    whole.structuredContent = { result: whole.structuredContent };
+  return Response.json({ ...envelope, result: whole });
+}
+
 export async function serveMcp(
   env: Env,
   { identity, body }: Authenticated,
@@ -132,7 +146,7 @@ export async function serveMcp(
   if (params) {
     server.setRequestHandler("tools/call", async () => {
       reply = await call(env, identity, params, exact);
-      return resultOf(reply);
+      return { content: [] };
     });
   } else {
     server.setRequestHandler("tools/list", async () => ({
@@ -142,5 +156,6 @@ export async function serveMcp(
 
   const response = await answer(server, request, message);
   const isStranger = reply?.ok === false && reply.refusal.code === "authentication_failed";
-  return isStranger ? errorResponse(NOT_AUTHENTICATED) : response;
+  if (isStranger) return errorResponse(NOT_AUTHENTICATED);
+  return reply ? withResult(response, resultOf(reply)) : response;
 }
