@@ -23,6 +23,13 @@ knowledge:
 # hermes: { url: "http://127.0.0.1:8642", secret: HERMES_KEY }
 # signal: { url: "http://127.0.0.1:8080", account: "+15550100000", chat: true, approvals: true }
 
+# To turn conversations into drafts, give muninn the transcripts.* tools too (docs/transcripts.md):
+# transcripts: { sources: [signal], quiet_period: 30m }
+
+# To watch a page (docs/monitors.md):
+# monitors:
+#   pool-hours: { source: "https://example.com/hours", schedule: "0 * * * *", enabled: true }
+
 workloads:
   # The assistant that you talk to. A tool that is not listed here does not exist for it.
   ody:
@@ -47,3 +54,4 @@ workloads:
   huginn:
     tools:
       mimir.search: {}
+      # captures.run: {}
