@@ -36,6 +36,7 @@ workloads:
     classifications: [general, private]
     # connectors:
     #   home: { type: mcp, url: "http://127.0.0.1:9000/mcp", secret: HOME_TOKEN }
+    # Or bring in the servers that you have: pantheon tools import .mcp.json --workload ody
     tools:
       mimir.search: {}
       mimir.read: {}
