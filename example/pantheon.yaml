@@ -30,6 +30,11 @@ knowledge:
 # monitors:
 #   pool-hours: { source: "https://example.com/hours", schedule: "0 * * * *", enabled: true }
 
+# For a weekly digest on Signal, and a reduced copy of the audit in Grafana (docs/audit.md):
+# audit:
+#   digest: weekly
+#   grafana: { url: "https://logs-prod-012.grafana.net/loki/api/v1/push", user: "123456", secret: GRAFANA_TOKEN }
+
 workloads:
   # The assistant that you talk to. A tool that is not listed here does not exist for it.
   ody:

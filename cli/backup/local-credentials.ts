@@ -4,7 +4,8 @@ import { WORKLOAD_KEY } from "../../shared/identity/credentials.ts";
 import { MINUTE_MS } from "../../shared/platform/time.ts";
 import type { Deployment } from "../deployment/deployment.ts";
 import { until } from "../gates/until.ts";
-import { isDevRunning, localFilePath } from "../operator/local-file.ts";
+import { isDevRunning } from "../operator/dev-lock.ts";
+import { localFilePath } from "../operator/local-file.ts";
 
 /** New workload keys make `dev` reload, which issues tokens in place of those that the restore revoked. */
 export async function renewLocalCredentials({ dir, keys }: Deployment): Promise<boolean> {

@@ -6,7 +6,7 @@ import { comparePin } from "../../shared/gates/pins.ts";
 import type { Command, Invocation } from "../command.ts";
 import type { Deployment } from "../deployment/deployment.ts";
 import type { ConsoleClient } from "../operator/console-client.ts";
-import { isDevRunning } from "../operator/local-file.ts";
+import { isDevRunning } from "../operator/dev-lock.ts";
 import { reservePorts } from "../stack/ports.ts";
 import { Stack } from "../stack/stack.ts";
 import { table } from "../terminal.ts";

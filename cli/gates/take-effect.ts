@@ -2,7 +2,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { CapabilityName } from "../../shared/gates/capabilities.ts";
 import { SECOND_MS } from "../../shared/platform/time.ts";
 import { CliError, type Invocation } from "../command.ts";
-import { isDevRunning, localConsole } from "../operator/local-file.ts";
+import { isDevRunning } from "../operator/dev-lock.ts";
+import { localConsole } from "../operator/local-file.ts";
 
 const RELOAD_LIMIT_MS = 90 * SECOND_MS;
 const POLL_MS = 100;

@@ -14,20 +14,6 @@ export function localFilePath(dir: string): string {
   return statePath(dir, "local.json");
 }
 
-export function devPidPath(dir: string): string {
-  return statePath(dir, "dev.pid");
-}
-
-/** True also while `dev` starts or reloads. A killed one leaves its files behind, so the process is asked. */
-export function isDevRunning(dir: string): boolean {
-  try {
-    const pid = Number(readFileSync(devPidPath(dir), "utf8"));
-    return pid !== process.pid && process.kill(pid, 0);
-  } catch {
-    return false;
-  }
-}
-
 export function requireStack(dir: string): LocalFile {
   if (!existsSync(localFilePath(dir)))
     throw new CliError(`This command needs a running stack. Start \`pantheon dev\` for ${dir} first.`);

@@ -1,14 +1,12 @@
-import { mkdirSync, rmSync, watch } from "node:fs";
+import { mkdirSync, watch } from "node:fs";
 import { basename } from "node:path";
 import { hashJson } from "../../shared/crypto/hash.ts";
 import { SECOND_MS } from "../../shared/platform/time.ts";
-import { CliError } from "../command.ts";
 import { type Deployment, loadDeployment, manifestPath, secretsPath } from "../deployment/deployment.ts";
-import { writeWhole } from "../files.ts";
 import { Gatebook } from "../gates/gatebook.ts";
 import { ReadinessFiles } from "../gates/readiness-files.ts";
 import { verifyHarmless } from "../gates/verify.ts";
-import { devPidPath, isDevRunning, localFilePath } from "../operator/local-file.ts";
+import { takeDevLock } from "../operator/dev-lock.ts";
 import { progress } from "../terminal.ts";
 import { Stack, type StackOptions } from "./stack.ts";
 
@@ -39,12 +37,7 @@ export class DevServer {
 
   async start(): Promise<Stack> {
     const deployment = loadDeployment(this.#dir, "local");
-    // Two runtimes on one state folder could each send the same approved call.
-    if (isDevRunning(this.#dir)) throw new CliError(`\`pantheon dev\` is already running for ${this.#dir}.`);
-    writeWhole(devPidPath(this.#dir), String(process.pid));
-    process.once("exit", () => {
-      for (const path of [localFilePath(this.#dir), devPidPath(this.#dir)]) rmSync(path, { force: true });
-    });
+    await takeDevLock(this.#dir);
 
     // A missing secret is reported before any check runs.
     await Stack.prepare(deployment, { capabilities: [] }, this.#options);
