@@ -29,6 +29,11 @@ const WRONG_USER = refuse(
   "The AFFiNE connector is not signed in as the user that the manifest names.",
 );
 const UNAVAILABLE = refuse("connector_unavailable", "affine_failed", "The AFFiNE connector did not answer.");
+export const TOO_LARGE = refuse(
+  "connector_unavailable",
+  "affine_too_large",
+  "The AFFiNE connector's answer is too large to read.",
+);
 const BUSY = refuse(
   "connector_unavailable",
   "affine_busy",
@@ -109,6 +114,7 @@ export class AffineConnector {
       this.#settings.upstream.timeoutMs,
     );
     if (exchange.kind === "rejected") return exchange.refusal;
+    if (exchange.kind === "too-large") return TOO_LARGE;
     const result = exchange.kind === "replied" ? exchange.result : undefined;
     const parsed = result && !result.isError ? shape.safeParse(payloadOf(result)) : undefined;
     return parsed?.success ? ok(parsed.data) : UNAVAILABLE;

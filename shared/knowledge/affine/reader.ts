@@ -6,7 +6,7 @@ import type { Memory } from "../../tools/connector.ts";
 import type { Reading } from "../notes.ts";
 import { MAX_PAGE_BYTES, type Page, type PageSource, type Survey, type Surveyed } from "../page.ts";
 import type { AffineSettings } from "../settings.ts";
-import { AFFINE_COMPONENT, AffineConnector, TOO_OLD } from "./connector.ts";
+import { AFFINE_COMPONENT, AffineConnector, TOO_LARGE, TOO_OLD } from "./connector.ts";
 import { Document, namespaceIn, readDocument } from "./document.ts";
 
 /** A page costs two requests, and a step may make 40. */
@@ -85,8 +85,10 @@ export class AffineReader implements PageSource {
     const { edges, pageInfo, totalCount } = listed.value;
     const ours = edges.filter(({ node }) => !namespace || namespaceIn(node.title ?? "") === namespace);
     const done = before + edges.length;
+    // The connector takes deleted pages out of a batch, so an empty one need not be the last.
+    const { hasNextPage, endCursor } = pageInfo;
     const next =
-      pageInfo.hasNextPage && edges.length > 0 ? JSON.stringify([done, pageInfo.endCursor]) : undefined;
+      hasNextPage && endCursor && endCursor !== after ? JSON.stringify([done, endCursor]) : undefined;
     return ok({ pageIds: ours.map(({ node }) => node.id), done, total: totalCount, next });
   }
 
@@ -96,9 +98,11 @@ export class AffineReader implements PageSource {
     return found.ok ? ok(found.value.matches) : found;
   }
 
-  /** Undefined for a page that does not exist, or that the workspace no longer lists. */
+  /** Undefined for a page that does not exist, that the workspace no longer lists, or that cannot be carried. */
   protected async fetch(page_id: string): Promise<Result<Fetched | undefined>> {
     const read = await this.connector.read("read_doc", { docId: page_id, includeMarkdown: true }, Document);
+    // An answer holds the text eight times over. One long page must not stop every other from being read.
+    if (read === TOO_LARGE) return ok(undefined);
     if (!read.ok) return read;
     const { exists, title, revision, markdown } = read.value;
     if (!exists || !title?.trim() || namespaceIn(title) !== this.settings.namespace) return ok(undefined);
