@@ -30,6 +30,12 @@ const NOT_ATTEMPTED = new Map<unknown, Refusal>([
   ],
 ]);
 
+const MISSING_OR_BLOCKED = refuse(
+  "policy_denied",
+  "executor_blocked",
+  "Executor no longer offers this tool, or its own policy blocks it. Nothing ran.",
+);
+
 const PAUSED = refuse(
   "policy_denied",
   "executor_paused",
@@ -82,6 +88,16 @@ function failure(error: unknown): Outcome {
   return isFinal ? answered({ content: [textBlock(String(error.message))], isError: true }) : INTERNAL_ERROR;
 }
 
+/** What `invoke` turns away itself comes as bare text. The error of a call that it made is always structured. */
+function turnedAway({ content }: Message): Outcome {
+  const [block] = Array.isArray(content) ? content : [];
+  const text = isObject(block) ? String(block.text) : "";
+  if (text.startsWith("Tool not found or blocked")) return { kind: "refused", refusal: MISSING_OR_BLOCKED };
+  return text.startsWith("Invalid arguments for tool")
+    ? failure({ code: "invalid_tool_arguments" })
+    : INTERNAL_ERROR;
+}
+
 /** The execution that waits for an answer, if this result is a pause. */
 export function pausedExecution({ structuredContent: value }: Message): unknown {
   return isObject(value) && value.status === "waiting_for_interaction" ? value.executionId : undefined;
@@ -105,7 +121,7 @@ export function executorOutcome(dialect: Dialect, result: Message): Outcome {
     if (status !== "completed" || !isObject(value)) return INTERNAL_ERROR;
     return value.ok === true ? success(value.data) : failure(value.error);
   }
-  if (result.isError === true) return failure(envelope.error);
+  if (result.isError === true) return result.structuredContent ? failure(envelope.error) : turnedAway(result);
   // Passthrough wraps most results, and forwards some MCP results as they are.
   return success(status === "completed" && "result" in envelope && "logs" in envelope ? value : result);
 }
