@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { nullOn } from "../json-api.ts";
 import {
   type CheckReport,
   type Commit,
@@ -13,9 +14,10 @@ import {
 const WithSha = z.object({ sha: Sha });
 const GitCommit = z.object({ sha: Sha, message: z.string(), parents: Parents, tree: WithSha });
 const Statuses = z.object({ statuses: z.array(z.object({ context: z.string(), state: z.string() })) });
-const CheckRuns = z.object({
-  check_runs: z.array(z.object({ name: z.string(), status: z.string(), conclusion: z.string().nullish() })),
-});
+const CheckRun = z.object({ name: z.string(), status: z.string(), conclusion: z.string().nullish() });
+const CheckRuns = z.object({ check_runs: z.array(CheckRun) });
+const WorkflowRuns = z.object({ workflow_runs: z.array(z.object({ id: z.int() })) });
+const Jobs = z.object({ jobs: z.array(CheckRun) });
 
 export class GitHub extends Forge {
   async head(branch: string): Promise<string | null> {
@@ -61,13 +63,13 @@ export class GitHub extends Forge {
   }
 
   async checks(sha: string): Promise<CheckReport[]> {
-    const [{ statuses }, { check_runs }] = await Promise.all([
+    const [{ statuses }, runs] = await Promise.all([
       this.api.get(`/commits/${sha}/status?per_page=100`, Statuses),
-      this.api.get(`/commits/${sha}/check-runs?per_page=100`, CheckRuns),
+      this.#checkRuns(sha),
     ]);
     return [
       ...statuses.map(({ context, state }) => statusReport(context, state)),
-      ...check_runs.map(({ name, status, conclusion }) =>
+      ...runs.map(({ name, status, conclusion }) =>
         statusReport(name, status === "completed" ? (conclusion ?? "") : "pending"),
       ),
     ];
@@ -84,5 +86,18 @@ export class GitHub extends Forge {
 
   async merge(number: number, head: string, method: string): Promise<void> {
     await this.api.send("PUT", `/pulls/${number}/merge`, { sha: head, merge_method: method }, z.unknown());
+  }
+
+  /** A fine-grained token cannot read a private repository's check runs. It can read the Actions jobs behind them. */
+  async #checkRuns(sha: string): Promise<z.output<typeof CheckRun>[]> {
+    const listed = await this.api
+      .get(`/commits/${sha}/check-runs?per_page=100`, CheckRuns)
+      .catch(nullOn(403));
+    if (listed) return listed.check_runs;
+    const { workflow_runs } = await this.api.get(`/actions/runs?head_sha=${sha}&per_page=100`, WorkflowRuns);
+    const runs = await Promise.all(
+      workflow_runs.map(({ id }) => this.api.get(`/actions/runs/${id}/jobs?per_page=100`, Jobs)),
+    );
+    return runs.flatMap(({ jobs }) => jobs);
   }
 }
