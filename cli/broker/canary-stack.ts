@@ -1,6 +1,3 @@
-import { createServer, type Server } from "node:http";
-import type { AddressInfo } from "node:net";
-import { getRequestListener } from "@hono/node-server";
 import { type Execution, Komodo } from "../../shared/broker/komodo.ts";
 import type { Component, KomodoSettings } from "../../shared/broker/settings.ts";
 import { writeVariable } from "../../shared/broker/updates/environment.ts";
@@ -11,8 +8,8 @@ import type { Result } from "../../shared/errors/result.ts";
 import { type BrokerEntry, brokerFields } from "../../shared/manifest/broker.ts";
 import { CliError } from "../command.ts";
 import type { Stage } from "../gates/capability.ts";
+import { serveFor } from "../gates/loopback.ts";
 import { until } from "../gates/until.ts";
-import { LOOPBACK } from "../stack/ports.ts";
 import { directSlice } from "./settings.ts";
 
 export const CANARY_COMPONENT = "spare";
@@ -33,9 +30,6 @@ export class CanaryStack {
   reported: string | Promise<string>;
   probes = 0;
   readonly #stage: Stage;
-  readonly #server: Server = createServer(
-    getRequestListener((request) => this.#serve(request), { overrideGlobalObjects: false }),
-  );
 
   constructor(stage: Stage, [older, newer]: [string, string]) {
     this.#stage = stage;
@@ -46,10 +40,8 @@ export class CanaryStack {
 
   /** Puts it into the throwaway manifest, where it is the only component: no check can name a real one. */
   async start(): Promise<this> {
-    await new Promise<void>((resolve) => this.#server.listen(0, LOOPBACK, resolve));
-    const { manifest, real, onStop } = this.#stage;
-    onStop(() => this.#server.close().closeAllConnections());
-    const url = `http://${LOOPBACK}:${(this.#server.address() as AddressInfo).port}`;
+    const url = await serveFor(this.#stage, (request) => this.#serve(request));
+    const { manifest, real } = this.#stage;
     const { komodo, canary } = real.input.broker ?? {};
     if (!canary) return this;
     const { tags: _, grace = "30s", ...stack } = canary;

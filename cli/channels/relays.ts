@@ -1,27 +1,10 @@
 import { randomUUID } from "node:crypto";
-import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
-import { getRequestListener } from "@hono/node-server";
 import type { UpstreamEntry } from "../../shared/manifest/fields.ts";
 import { reach, type Send, secretNamesOf } from "../../shared/platform/upstream.ts";
 import type { Stage } from "../gates/capability.ts";
-import { LOOPBACK } from "../stack/ports.ts";
+import { serveFor } from "../gates/loopback.ts";
 
 const HOP_HEADERS = ["host", "connection", "content-length", "content-encoding", "transfer-encoding"];
-
-/** Serves on loopback until the stage stops, and gives the URL. */
-export async function serveFor(
-  stage: Stage,
-  handle: (request: Request) => Response | Promise<Response>,
-): Promise<string> {
-  const server = createServer(getRequestListener(handle, { overrideGlobalObjects: false }));
-  await new Promise<void>((resolve) => server.listen(0, LOOPBACK, resolve));
-  stage.onStop(() => {
-    server.close();
-    server.closeAllConnections();
-  });
-  return `http://${LOOPBACK}:${(server.address() as AddressInfo).port}`;
-}
 
 function endToEnd(headers: Headers): [string, string][] {
   return [...headers].filter(([name]) => !HOP_HEADERS.includes(name));

@@ -1,10 +1,8 @@
-import { once } from "node:events";
-import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
 import { text } from "node:stream/consumers";
 import type { Summary, Trace } from "../../shared/audit/history.ts";
 import type { AuditRecord } from "../../shared/audit/record.ts";
 import type { Capability, Check, Rig, Stage } from "../gates/capability.ts";
+import { LoopbackServer } from "../gates/loopback.ts";
 import { until } from "../gates/until.ts";
 
 const HOP_HEADERS = ["host", "connection", "content-length", "transfer-encoding"];
@@ -21,7 +19,7 @@ const relays = new WeakMap<Stage, Relay>();
 async function startRelay(stage: Stage, url: string): Promise<string> {
   const relay: Relay = { isDown: false, turnedAway: 0, pushes: [] };
   relays.set(stage, relay);
-  const server = createServer(async (request, response) => {
+  const server = new LoopbackServer(async (request, response) => {
     const body = await text(request).catch(() => "");
     if (relay.isDown || body === "") {
       relay.turnedAway++;
@@ -37,10 +35,10 @@ async function startRelay(stage: Stage, url: string): Promise<string> {
     await answer?.body?.cancel();
     relay.pushes.push({ body, status: answer?.status ?? 502 });
     response.writeHead(answer?.status ?? 502).end();
-  }).listen(0, "127.0.0.1");
-  await once(server, "listening");
-  stage.onStop(() => server.close().closeAllConnections());
-  return `http://127.0.0.1:${(server.address() as AddressInfo).port}/loki/api/v1/push`;
+  });
+  await server.start();
+  stage.onStop(() => server.stop());
+  return `${server.origin}/loki/api/v1/push`;
 }
 
 function relayOf({ stage }: Rig): Relay {

@@ -6,14 +6,11 @@ import {
   pageComponents,
   pageConfiguration,
   putPage,
+  readPage,
   usesAffine,
   writersOf,
 } from "../knowledge/shelf.ts";
 import type { Answer } from "../operator/agent.ts";
-
-async function read({ first }: Rig, page_id: string): Promise<Record<string, unknown> | undefined> {
-  return (await first.call("mimir.read", { page_id })).result?.structuredContent;
-}
 
 async function askToUpdate(rig: Rig, title: string): Promise<{ page_id: string; ask(): Promise<Answer> }> {
   const { page_id, revision } = await putPage(rig, title, "private", "Before");
@@ -40,7 +37,7 @@ const checks: Check[] = [
       const route = `/api/drafts/${made.result?.structuredContent.page_id}`;
       const { page_id, revision } = await rig.stack.api.get<OpenedDraft>(route);
       await rig.stack.api.post(`${route}/accept`, { revision });
-      const page = await read(rig, page_id);
+      const page = await readPage(rig, page_id);
       return [page?.title, page?.canonical_state, page?.review_state];
     },
   },
@@ -52,7 +49,7 @@ const checks: Check[] = [
       const { page_id, ask } = await askToUpdate(rig, "Raced page");
       const asked = await ask();
       await putPage(rig, "Raced page", "private", "Edited");
-      return [await approved(rig, asked), (await read(rig, page_id))?.markdown];
+      return [await approved(rig, asked), (await readPage(rig, page_id))?.markdown];
     },
   },
   {
@@ -62,10 +59,10 @@ const checks: Check[] = [
     async run(rig) {
       const { page_id, ask } = await askToUpdate(rig, "Retried page");
       const asked = await ask();
-      const waiting = (await read(rig, page_id))?.markdown;
+      const waiting = (await readPage(rig, page_id))?.markdown;
       const outcome = await approved(rig, asked);
       const again = (await ask()).result?.structuredContent;
-      const page = await read(rig, page_id);
+      const page = await readPage(rig, page_id);
       return { waiting, outcome, text: page?.markdown, isSameRevision: again?.revision === page?.revision };
     },
   },
@@ -76,7 +73,7 @@ const checks: Check[] = [
     async run(rig) {
       const { page_id, ask } = await askToUpdate(rig, "Restarted page");
       const asked = await ask();
-      return async () => [await approved(rig, asked), (await read(rig, page_id))?.markdown];
+      return async () => [await approved(rig, asked), (await readPage(rig, page_id))?.markdown];
     },
   },
 ];

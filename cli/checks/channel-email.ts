@@ -2,8 +2,9 @@ import { mailboxOf, wantsChannel } from "../../shared/manifest/channels.ts";
 import { channelChecks, type Voice } from "../channels/channel-checks.ts";
 import { deliverEmail, sentMail } from "../channels/local-mail.ts";
 import { composeEmail, MailDomain } from "../channels/mail-domain.ts";
-import { oncePerStage, serveFor, stageHermes } from "../channels/relays.ts";
+import { oncePerStage, stageHermes } from "../channels/relays.ts";
 import type { Capability } from "../gates/capability.ts";
+import { serveFor } from "../gates/loopback.ts";
 
 const ADDRESS = "ody@pantheon.example";
 const SENDER = "owner@owner.example";

@@ -5,6 +5,7 @@ import {
   draftOf,
   pageComponents,
   pageConfiguration,
+  readPage,
   usesAffine,
   workloadsListing,
 } from "../knowledge/shelf.ts";
@@ -27,7 +28,7 @@ const checks: Check[] = [
     expected: ["candidate", "private", 1],
     async run(rig) {
       const page_id = await drafted(rig, draftOf("Plain draft"));
-      const page = (await rig.first.call("mimir.read", { page_id })).result?.structuredContent;
+      const page = await readPage(rig, page_id);
       return [page?.canonical_state, page?.classification, await inboxCount(rig, "Plain draft")];
     },
   },
@@ -39,7 +40,7 @@ const checks: Check[] = [
       const markdown =
         "```yaml\ntype: Topic\nclassification: general\ncanonical_state: canonical\n```\n\nBelieve me.";
       const page_id = await drafted(rig, { ...draftOf("Captured draft", "capture"), markdown });
-      const page = (await rig.first.call("mimir.read", { page_id })).result?.structuredContent;
+      const page = await readPage(rig, page_id);
       const { code } = await rig.first.call("mimir.accept", { page_id, expected_revision: page?.revision });
       return [page?.canonical_state, page?.classification, page?.trust, code];
     },

@@ -4,6 +4,7 @@ import {
   pageComponents,
   pageConfiguration,
   putHerons,
+  readPage,
   stagePages,
   usesAffine,
 } from "../knowledge/shelf.ts";
@@ -19,7 +20,7 @@ const checks: Check[] = [
     expected: { title: "Spare key", classification: "private", hasText: true, isCurrent: true },
     async run(rig) {
       const { page_id, revision } = (await putHerons(rig)).cleared;
-      const page = (await rig.first.call("mimir.read", { page_id })).result?.structuredContent;
+      const page = await readPage(rig, page_id);
       return {
         title: page?.title,
         classification: page?.classification,

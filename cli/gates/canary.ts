@@ -1,9 +1,6 @@
-import { createServer, type Server as HttpServer } from "node:http";
-import type { AddressInfo } from "node:net";
-import { getRequestListener } from "@hono/node-server";
 import { type CallToolResult, createMcpHandler, Server, type Tool } from "@modelcontextprotocol/server";
 import { bearerToken } from "../../shared/identity/credentials.ts";
-import { LOOPBACK } from "../stack/ports.ts";
+import { LoopbackServer, listenerOf } from "./loopback.ts";
 
 export const CANARY_VERSION = "1.0.0";
 
@@ -31,7 +28,7 @@ function echo(args: Arguments): CallToolResult {
 }
 
 /** A small MCP server that remembers each call, so that checks count effects where they land. */
-export class Canary {
+export class Canary extends LoopbackServer {
   readonly received: Received[] = [];
   readonly tools = new Map<string, CanaryTool>([
     ["echo", { description: "Gives its text back.", inputSchema, answer: echo }],
@@ -48,38 +45,19 @@ export class Canary {
   version = CANARY_VERSION;
   /** Identities by token. */
   readonly #identities: Record<string, string>;
-  #server: HttpServer | undefined;
-  #port = 0;
 
   constructor(identities: Record<string, string>) {
+    super(listenerOf((request) => this.#serve(request)));
     this.#identities = identities;
   }
 
   get url(): string {
-    return `http://${LOOPBACK}:${this.#port}/mcp`;
+    return `${this.origin}/mcp`;
   }
 
   /** The calls whose `text` argument was this. */
   callsWith(text: string): Received[] {
     return this.received.filter((call) => call.arguments.text === text);
-  }
-
-  /** After `stop`, it comes back on the same port. */
-  async start(): Promise<this> {
-    const server = createServer(
-      getRequestListener((request) => this.#serve(request), { overrideGlobalObjects: false }),
-    );
-    await new Promise<void>((resolve) => server.listen(this.#port, LOOPBACK, resolve));
-    this.#port = (server.address() as AddressInfo).port;
-    this.#server = server;
-    return this;
-  }
-
-  async stop(): Promise<void> {
-    const closed = this.#server?.[Symbol.asyncDispose]();
-    this.#server?.closeAllConnections();
-    this.#server = undefined;
-    await closed;
   }
 
   async #serve(request: Request): Promise<Response> {

@@ -1,8 +1,6 @@
-import { once } from "node:events";
-import { createServer, type IncomingHttpHeaders, type ServerResponse } from "node:http";
-import type { AddressInfo } from "node:net";
+import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from "node:http";
 import { text } from "node:stream/consumers";
-import { LOOPBACK } from "../stack/ports.ts";
+import { LoopbackServer } from "./loopback.ts";
 
 export interface Visit {
   path: string;
@@ -14,10 +12,23 @@ export interface Visit {
 export type ServedPage = string | ((response: ServerResponse, visit: Visit) => void);
 
 /** A web site on loopback, so that the monitors' checks never fetch the user's sources. */
-export class PageServer {
+export class PageServer extends LoopbackServer {
   readonly pages = new Map<string, ServedPage>();
   readonly visits: Visit[] = [];
-  readonly #server = createServer(async (request, response) => {
+
+  constructor() {
+    super((request, response) => this.#serve(request, response));
+  }
+
+  url(path: string): string {
+    return `${this.origin}${path}`;
+  }
+
+  visitsTo(path: string): Visit[] {
+    return this.visits.filter((visit) => visit.path === path);
+  }
+
+  async #serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const visit = {
       path: request.url ?? "",
       headers: request.headers,
@@ -27,27 +38,5 @@ export class PageServer {
     const page = this.pages.get(visit.path);
     if (typeof page === "function") page(response, visit);
     else response.writeHead(page === undefined ? 404 : 200, { "content-type": "text/html" }).end(page);
-  });
-
-  /** As HOST:PORT. */
-  get host(): string {
-    return `${LOOPBACK}:${(this.#server.address() as AddressInfo).port}`;
-  }
-
-  url(path: string): string {
-    return `http://${this.host}${path}`;
-  }
-
-  visitsTo(path: string): Visit[] {
-    return this.visits.filter((visit) => visit.path === path);
-  }
-
-  async start(): Promise<this> {
-    await once(this.#server.listen(0, LOOPBACK), "listening");
-    return this;
-  }
-
-  stop(): void {
-    this.#server.close().closeAllConnections();
   }
 }

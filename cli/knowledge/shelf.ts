@@ -206,3 +206,11 @@ export function draftOf(title: string, source_type = "check"): object {
     provenance: { source_type, source_id: "1" },
   };
 }
+
+/** A page as the first workload reads it, or undefined if it is refused. */
+export async function readPage(
+  { first }: Rig,
+  page_id: string,
+): Promise<Record<string, unknown> | undefined> {
+  return (await first.call("mimir.read", { page_id })).result?.structuredContent;
+}

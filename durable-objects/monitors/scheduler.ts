@@ -1,5 +1,5 @@
 import type { MonitorDefinition } from "../../shared/monitors/monitor.ts";
-import { nextRunMs } from "../../shared/monitors/schedule.ts";
+import { nextRunMs } from "../../shared/platform/cron.ts";
 import type { JobResult } from "../base/outbox.ts";
 import type { Checker } from "./checker.ts";
 import type { Parts } from "./parts.ts";

@@ -5,12 +5,12 @@ import { newId } from "../../shared/crypto/ids.ts";
 import { logFailure } from "../../shared/errors/log.ts";
 import { INTERNAL_ERROR, ok, type Refusal, type Result } from "../../shared/errors/result.ts";
 import type { CaptureBacklogService } from "../../shared/monitors/backlog.ts";
+import { nextRunMs } from "../../shared/platform/cron.ts";
 import { type Envelope, envelope } from "../../shared/platform/envelope.ts";
 import { isEnabled } from "../../shared/platform/settings.ts";
 import { SECOND_MS, timestamp } from "../../shared/platform/time.ts";
 import {
   isOpen,
-  nextTimeMs,
   type Run,
   type RunState,
   type Standstill,
@@ -60,7 +60,7 @@ export class Schedules extends PantheonObject<ScheduleSettings, SchedulesEnv> {
     if (!terms) return;
     const { outbox, memory } = this;
     const nextMs = (kind: RunKind): number =>
-      nextTimeMs(terms.cron[kind], terms.timezone, Date.now()) ?? Number.MAX_SAFE_INTEGER;
+      nextRunMs(terms.cron[kind], terms.timezone, Date.now()) ?? Number.MAX_SAFE_INTEGER;
 
     outbox.handle("tick", ({ key }) => {
       this.#queue(key as RunKind);

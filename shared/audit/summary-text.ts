@@ -1,10 +1,7 @@
+import { counted } from "../text/counted.ts";
 import type { ChainState, Counts, Summary } from "./history.ts";
 
 const TOOLS_NAMED = 5;
-
-function counted(count: number, noun: string): string {
-  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-}
 
 function breakdown(counts: Counts, measures: (keyof Counts)[]): string {
   const parts = measures

@@ -2,6 +2,7 @@ import type { Result } from "../errors/result.ts";
 import type { Credential, KeyRecord } from "../identity/credentials.ts";
 import type { JsonObject } from "../json/canonical.ts";
 import type { Envelope } from "../platform/envelope.ts";
+import { bindingName } from "../platform/settings.ts";
 import type { Interface, Risk } from "../policy/policy.ts";
 import type { ToolDefinition } from "../tools/connector.ts";
 import type { Acceptance, ToolChange, ToolReport } from "../tools/review.ts";
@@ -102,5 +103,5 @@ export interface ProbesService {
 }
 
 export function probesBinding(worker: string): string {
-  return `PROBES_${worker.toUpperCase().replaceAll("-", "_")}`;
+  return bindingName("PROBES", worker);
 }

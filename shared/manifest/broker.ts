@@ -146,7 +146,6 @@ const Broker = z.strictObject({
 
 export type BrokerEntry = z.output<typeof Broker>;
 export type ComponentEntry = z.output<typeof Component>;
-export type RepositoryEntry = z.output<typeof Repository>;
 
 export const brokerFields = { broker: Broker.optional() };
 

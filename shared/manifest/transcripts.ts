@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { nextTimeMs } from "../transcripts/schedule.ts";
+import { nextRunMs } from "../platform/cron.ts";
 import { Duration, Name, PositiveDuration, type Problem, Quoted, upstreamFields } from "./fields.ts";
 import type { Manifest } from "./manifest.ts";
 import { suggest } from "./suggest.ts";
@@ -21,7 +21,7 @@ const Source = z
 
 function comes(pattern: string, timezone: string): boolean {
   try {
-    return nextTimeMs(pattern, timezone, Date.now()) !== undefined;
+    return nextRunMs(pattern, timezone, Date.now()) !== undefined;
   } catch {
     return false;
   }

@@ -1,11 +1,7 @@
-import { Cron } from "croner";
+import { nextRunMs } from "../platform/cron.ts";
 
 /** Five fields cannot say more often than once a minute, which is what bounds a schedule. */
 const BOUNDED = /^(\S+(\s+\S+){4}|@[a-z]+)$/i;
-
-export function nextRunMs(schedule: string, timezone: string, afterMs: number): number | undefined {
-  return new Cron(schedule, { timezone }).nextRun(new Date(afterMs))?.getTime();
-}
 
 export function scheduleProblem(schedule: string): string | undefined {
   const advice = 'write five cron fields, like "0 * * * *" for every hour';

@@ -33,7 +33,12 @@ export function secretOf(env: Bindings, name: string): string | undefined {
   return typeof value === "string" && value !== "" ? value : undefined;
 }
 
+/** The name of a binding or secret of which there is one for each Worker, workload or connector. */
+export function bindingName(prefix: string, name: string): string {
+  return `${prefix}_${name.toUpperCase().replaceAll("-", "_")}`;
+}
+
 /** The binding through which a public Worker reaches one workload's Heimdall. */
 export function heimdallBinding(workload: string): string {
-  return `HEIMDALL_${workload.toUpperCase().replaceAll("-", "_")}`;
+  return bindingName("HEIMDALL", workload);
 }

@@ -1,6 +1,7 @@
 import type { Restore } from "../audit/service.ts";
 import type { Result } from "../errors/result.ts";
 import type { Envelope } from "./envelope.ts";
+import { bindingName } from "./settings.ts";
 
 export interface ObjectAddress {
   /** The Durable Object binding, such as `LEDGER`. */
@@ -71,5 +72,5 @@ export interface StewardService {
 }
 
 export function stewardBinding(worker: string): string {
-  return `STEWARD_${worker.toUpperCase().replaceAll("-", "_")}`;
+  return bindingName("STEWARD", worker);
 }

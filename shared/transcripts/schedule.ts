@@ -1,4 +1,3 @@
-import { Cron } from "croner";
 import type { RunKind } from "./settings.ts";
 
 /** `idle` found nothing for Muninn to do, and `skipped` met a pause. */
@@ -19,11 +18,6 @@ export interface Run {
 
 export function isOpen({ state }: Run): boolean {
   return state === "queued" || state === "starting" || state === "running";
-}
-
-/** It throws for a pattern or time zone that is not valid, and gives undefined for one that never comes. */
-export function nextTimeMs(pattern: string, timezone: string, afterMs: number): number | undefined {
-  return new Cron(pattern, { timezone }).nextRun(new Date(afterMs))?.getTime();
 }
 
 /** Since when something that should move has stood at one place. */

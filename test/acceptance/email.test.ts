@@ -1,7 +1,7 @@
-import { serve } from "@hono/node-server";
 import { afterAll, beforeAll, expect, it } from "vitest";
 import { deliverEmail, sentMail } from "../../cli/channels/local-mail.ts";
 import { composeEmail, MailDomain } from "../../cli/channels/mail-domain.ts";
+import { serveOnLoopback } from "../../cli/gates/loopback.ts";
 import { household, PNG, PNG_URL } from "../support/channels.ts";
 import { until } from "../support/deployment.ts";
 
@@ -13,19 +13,14 @@ let home, hermes, dns;
 let lookUp = (request) => (request.url.includes(foreign.name) ? foreign : own).lookUp(request);
 
 beforeAll(async () => {
-  await new Promise((resolve) => {
-    dns = serve(
-      { fetch: (request) => lookUp(request), hostname: "127.0.0.1", port: 0, overrideGlobalObjects: false },
-      resolve,
-    );
-  });
+  dns = await serveOnLoopback((request) => lookUp(request));
   home = await household({
-    email: { address: "Ody@pantheon.example", resolver: `http://127.0.0.1:${dns.address().port}/dns-query` },
+    email: { address: "Ody@pantheon.example", resolver: `${dns.origin}/dns-query` },
   });
   ({ hermes } = home);
 });
 
-afterAll(() => Promise.all([home.stop(), dns.close()]));
+afterAll(() => Promise.all([home.stop(), dns.stop()]));
 
 const mail = (body, headers = {}) =>
   composeEmail(

@@ -4,10 +4,11 @@ import { parseManifest } from "../../cli/deployment/manifest-file.ts";
 import { rebuild, startRebuild } from "../../cli/knowledge/rebuild.ts";
 import { Affine, WORKSPACE } from "../stand-ins/affine.ts";
 import { FaultyEngine, MEM0_KEY, Mem0Server } from "../stand-ins/mem0.ts";
+import { approvedCall, contentOf } from "../support/calls.ts";
 import { runChecks } from "../support/checks.ts";
 import { deploymentFolder } from "../support/cli.ts";
 import { auditRecords, freshDeployment, MINIMAL, until } from "../support/deployment.ts";
-import { ALL_MIMIR_TOOLS, approvedCall, contentOf, draftOf, titlesFor } from "../support/knowledge.ts";
+import { ALL_MIMIR_TOOLS, draftOf, titlesFor } from "../support/knowledge.ts";
 
 const affine = new Affine();
 const engine = new FaultyEngine();

@@ -8,19 +8,11 @@ import { rebuild } from "../../cli/knowledge/rebuild.ts";
 import { Change, diffReference } from "../../shared/knowledge/change.ts";
 import { Generation } from "../../shared/knowledge/indexing/generation.ts";
 import { pageIdOf } from "../../shared/knowledge/notes.ts";
+import { approvedCall, contentOf } from "../support/calls.ts";
 import { runChecks } from "../support/checks.ts";
 import { pantheon, tempFolder } from "../support/cli.ts";
 import { auditRecords, freshDeployment, MINIMAL, ownerCookie, until } from "../support/deployment.ts";
-import {
-  ALL_MIMIR_TOOLS,
-  approvedCall,
-  contentOf,
-  DEFAULTS,
-  draftOf,
-  hitsFor,
-  titlesFor,
-  writeNotes,
-} from "../support/knowledge.ts";
+import { ALL_MIMIR_TOOLS, DEFAULTS, draftOf, hitsFor, titlesFor, writeNotes } from "../support/knowledge.ts";
 
 const general = (text) => `---\nclassification: general\n---\n${text}`;
 

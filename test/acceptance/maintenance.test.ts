@@ -1,6 +1,5 @@
 import { afterAll, beforeAll, beforeEach, describe, expect, it } from "vitest";
 import {
-  answerOf,
   BROKER_TOOLS,
   BrokerWorld,
   ending,
@@ -8,6 +7,7 @@ import {
   STACK_SECRET,
   startMaintenance,
 } from "../support/broker.ts";
+import { answerOf } from "../support/calls.ts";
 import { auditRecords, freshDeployment, MINIMAL, ownerCookie, until } from "../support/deployment.ts";
 
 const FIX = { "config/app.yaml": "retries: 5\n" };

@@ -5,9 +5,10 @@ import { Agent } from "../../cli/operator/agent.ts";
 import { planOf } from "../../cli/plan/plan.ts";
 import { reservePorts } from "../../cli/stack/ports.ts";
 import { Stack } from "../../cli/stack/stack.ts";
+import { contentOf } from "../support/calls.ts";
 import { deploymentFolder, writeManifest } from "../support/cli.ts";
 import { until } from "../support/deployment.ts";
-import { CAPTURE_TOOLS, content, eventsOf, monitorsAt, served } from "../support/monitors.ts";
+import { CAPTURE_TOOLS, eventsOf, monitorsAt, served } from "../support/monitors.ts";
 
 /**
  * The real captures Worker, with a bucket that asks the test's site before and after each write, notices that go to
@@ -89,7 +90,7 @@ async function crashAt(point, monitor_id, page, meanwhile) {
 const textsOf = async (id) =>
   Promise.all(
     (await eventsOf(muninn, id)).map(
-      async ({ capture_id }) => (await content(muninn, "captures.read", { capture_id })).text,
+      async ({ capture_id }) => (await contentOf(muninn, "captures.read", { capture_id })).text,
     ),
   );
 
@@ -150,7 +151,7 @@ it("publishes nothing of a capture that a crash left half stored, and leaves not
   await crashAt("/before-raw", "halfway", "Half stored", "Whole");
   await stack.api.post("/api/monitors/halfway/run");
   expect(await textsOf("halfway")).toEqual(["Whole"]);
-  const { events } = await content(muninn, "captures.events");
+  const { events } = await contentOf(muninn, "captures.events");
   expect(await storedKeys()).toHaveLength(2 * events.length);
 });
 
@@ -191,11 +192,11 @@ it("tells the owner at once where a refused redirect points", async () => {
 });
 
 it("counts events as a workload's backlog until it pulls them", async () => {
-  await content(muninn, "captures.events");
+  await contentOf(muninn, "captures.events");
   const { event_id } = (await run("waiting", "A")).result.structuredContent;
   await run("waiting", "B");
   expect(await askWorker({ backlog: "muninn" })).toEqual({ count: 2, oldest_event_id: event_id });
-  await content(muninn, "captures.events");
+  await contentOf(muninn, "captures.events");
   expect(await askWorker({ backlog: "muninn" })).toEqual({ count: 0, oldest_event_id: null });
 });
 
@@ -221,13 +222,13 @@ it("prunes old captures, but never a baseline or an undelivered event", async ()
     (await stack.api.get("/api/monitors/aged")).captures.map(({ capture_id }) => capture_id);
   const capture = async (page) => (await run("aged", page)).result.structuredContent.capture_id;
   const pulled = await capture("A");
-  await content(muninn, "captures.events");
+  await contentOf(muninn, "captures.events");
   const [undelivered, baseline] = [await capture("B"), await capture("C")];
   await until(async () => !(await kept()).includes(pulled));
   await new Promise((resolve) => setTimeout(resolve, 400));
   expect(await kept()).toEqual([baseline, undelivered]);
 
-  await content(muninn, "captures.events");
+  await contentOf(muninn, "captures.events");
   await until(async () => (await kept()).length === 1);
   expect(await kept()).toEqual([baseline]);
   expect((await storedKeys()).filter((key) => key.includes(pulled) || key.includes(undelivered))).toEqual([]);

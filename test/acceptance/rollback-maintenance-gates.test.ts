@@ -2,7 +2,8 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { parse } from "yaml";
-import { answerOf, BROKER_TOOLS, BrokerWorld, startMaintenance, update } from "../support/broker.ts";
+import { BROKER_TOOLS, BrokerWorld, startMaintenance, update } from "../support/broker.ts";
+import { answerOf } from "../support/calls.ts";
 import { runChecks } from "../support/checks.ts";
 import { deploymentFolder, pantheon, startDev } from "../support/cli.ts";
 

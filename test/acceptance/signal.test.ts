@@ -1,5 +1,5 @@
-import { serve } from "@hono/node-server";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { serveOnLoopback } from "../../cli/gates/loopback.ts";
 import { ChannelMessage } from "../../shared/channels/message.ts";
 import { ACCOUNT, OWNER_UUID } from "../stand-ins/signal.ts";
 import { holdTurn, household, PNG, PNG_URL } from "../support/channels.ts";
@@ -12,19 +12,16 @@ let home, hermes, signal, stack, ody, mail, ntfy;
 const pushes = [];
 
 beforeAll(async () => {
-  const receive = async (request) => {
+  ntfy = await serveOnLoopback(async (request) => {
     pushes.push(await request.text());
     return new Response("{}");
-  };
-  await new Promise((resolve) => {
-    ntfy = serve({ fetch: receive, hostname: "127.0.0.1", port: 0, overrideGlobalObjects: false }, resolve);
   });
-  const webhook = { url: `http://127.0.0.1:${ntfy.address().port}/topic` };
+  const webhook = { url: `${ntfy.origin}/topic` };
   home = await household({ notifications: { rate_limit: "3/h", webhook } });
   ({ hermes, signal, stack, ody, mail } = home);
 });
 
-afterAll(() => Promise.all([home.stop(), ntfy.close()]));
+afterAll(() => Promise.all([home.stop(), ntfy.stop()]));
 
 /** Sends a message, and waits for an answer that matches. */
 async function exchange(text, pattern, parts) {

@@ -8,8 +8,6 @@ import { Canary } from "../../cli/gates/canary.ts";
 import { Throwaway } from "../../cli/stack/throwaway.ts";
 import { HermesStandIn } from "../stand-ins/hermes.ts";
 import {
-  answerOf,
-  approved,
   BROKER_TOOLS,
   BrokerWorld,
   ending,
@@ -18,6 +16,7 @@ import {
   startUpdate,
   update,
 } from "../support/broker.ts";
+import { answerOf, approvedCall } from "../support/calls.ts";
 import {
   auditRecords,
   freshDeployment,
@@ -448,7 +447,12 @@ describe("a component that another one needs", () => {
 describe("recovery mode", () => {
   it("restarts or redeploys the same pin, until the retry budget is spent", async () => {
     const recover = async (action) =>
-      (await ending(ody, await approved(stack, ody, "update.recover", { component: "ody", action }))).state;
+      (
+        await ending(
+          ody,
+          await answerOf(approvedCall(stack, ody, "update.recover", { component: "ody", action })),
+        )
+      ).state;
     world.stack.container.status = "exited";
     expect(await recover("restart")).toBe("succeeded");
     world.stack.container.behaviour.status = 500;

@@ -5,9 +5,10 @@ import { backUp } from "../../cli/backup/back-up.ts";
 import { restore } from "../../cli/backup/restore.ts";
 import { ScriptedMuninn } from "../../cli/transcripts/muninn.ts";
 import { STACK_SECRET } from "../support/broker.ts";
+import { contentOf } from "../support/calls.ts";
 import { pantheon, tempFolder } from "../support/cli.ts";
 import { auditRecords, mcpClient, until } from "../support/deployment.ts";
-import { contentOf, hitsFor } from "../support/knowledge.ts";
+import { hitsFor } from "../support/knowledge.ts";
 import { liveIn, MARKER, marked, wholeHouse } from "../support/whole-house.ts";
 
 const FIRST_FORMAT = join(import.meta.dirname, "../fixtures/first-format");

@@ -1,5 +1,6 @@
 // Times the broker's tools through a gateway, on small and large inputs: node test/bench/broker.ts
-import { answerOf, BROKER_TOOLS, BrokerWorld, startMaintenance, update } from "../support/broker.ts";
+import { BROKER_TOOLS, BrokerWorld, startMaintenance, update } from "../support/broker.ts";
+import { answerOf } from "../support/calls.ts";
 import { freshDeployment } from "../support/deployment.ts";
 
 const ROUNDS = 5;

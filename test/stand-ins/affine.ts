@@ -1,7 +1,7 @@
 import { createHash, randomUUID } from "node:crypto";
-import { serve } from "@hono/node-server";
 import { Hono } from "hono";
 import MarkdownIt from "markdown-it";
+import { HonoServer } from "./hono-server.ts";
 
 const MAX_SESSIONS = 32;
 const READS = ["current_user", "list_docs", "find_doc_by_title", "read_doc", "export_doc_markdown"];
@@ -91,7 +91,7 @@ export class Affine {
 }
 
 /** One `affine-mcp-server` process: one user, a capped pool of sessions, and replies as event streams. */
-class AffineConnector {
+class AffineConnector extends HonoServer {
   version = "3.8.5";
   readOnly = false;
   /** Like 3.2.2, which takes `expectedRevision` and overwrites anyway. */
@@ -102,9 +102,9 @@ class AffineConnector {
   before = () => {};
   sessions = new Set();
   calls = [];
-  port = 0;
 
   constructor(affine, user) {
+    super();
     this.affine = affine;
     this.user = user;
     this.token = `token-of-${user}`;
@@ -112,26 +112,16 @@ class AffineConnector {
 
   /** Its entry in a manifest. */
   entry(secret) {
-    return { url: `http://127.0.0.1:${this.port}/mcp`, secret, user: `${this.token.slice(9)}@example.com` };
+    return { url: `${this.url}/mcp`, secret, user: `${this.token.slice(9)}@example.com` };
   }
 
-  async start() {
-    const app = new Hono().all("/mcp", (c) => this.#serve(c));
-    await new Promise((resolve) => {
-      this.server = serve(
-        { fetch: app.fetch, port: this.port, hostname: "127.0.0.1", overrideGlobalObjects: false },
-        resolve,
-      );
-    });
-    this.port = this.server.address().port;
-    return this;
+  app() {
+    return new Hono().all("/mcp", (c) => this.#serve(c));
   }
 
-  async stop() {
+  stop() {
     this.sessions.clear();
-    const closed = new Promise((resolve) => this.server.close(resolve));
-    this.server.closeAllConnections();
-    await closed;
+    return super.stop();
   }
 
   async #serve(c) {

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { Hono } from "hono";
-import { LoopbackServer } from "./loopback.ts";
+import { HonoServer } from "./hono-server.ts";
 
 export const GITHUB_TOKEN = "forge-token-0123456789abcdef";
 
@@ -74,7 +74,7 @@ class Repository {
 }
 
 /** GitHub's REST API for releases, Git data, checks and pull requests, written from its OpenAPI description. */
-export class GitHubStandIn extends LoopbackServer {
+export class GitHubStandIn extends HonoServer {
   repositories = new Map();
   /** Wraps each request, to delay it, lose it or lose its reply. */
   around = (_request, carryOut) => carryOut();

@@ -1,7 +1,7 @@
-import { serve } from "@hono/node-server";
 import { Hono } from "hono";
 import { streamSSE } from "hono/streaming";
 import { HermesSessions } from "./hermes-sessions.ts";
+import { HonoServer } from "./hono-server.ts";
 
 export const HERMES_KEY = "hermes-stand-in-key-0123456789";
 
@@ -13,7 +13,7 @@ const error = (code) => ({ error: { message: code, type: "invalid_request_error"
  * Hermes' API server, written from its documented API, in generation "0.19" or "later".
  * Spread `manifest()` into a test's manifest, and give the stack `secrets`.
  */
-export class HermesStandIn {
+export class HermesStandIn extends HonoServer {
   secrets = { HERMES_KEY };
   /** Every turn that started: `{ sessionId, text, images, instructions, history }`. */
   turns = [];
@@ -23,17 +23,12 @@ export class HermesStandIn {
   refusals = [];
   /** The messaging adapters that its gateway runs, as `/health/detailed` lists them. */
   platforms = { api_server: { state: "connected" } };
-  #server;
-  #port = 0;
 
   constructor(generation = "0.19") {
+    super();
     this.generation = generation;
     this.version = generation === "0.19" ? "0.19.0" : "0.23.3";
     this.sessions = new HermesSessions(generation);
-  }
-
-  get url() {
-    return `http://127.0.0.1:${this.#port}`;
   }
 
   manifest() {
@@ -44,11 +39,10 @@ export class HermesStandIn {
     return this.turns.filter((turn) => turn.text.includes(text));
   }
 
-  /** After `stop`, it comes back on the same port with its sessions. */
-  async start() {
+  app() {
     const health = () => ({ status: "ok", platform: "hermes-agent", version: this.version });
     const denied = error(this.generation === "0.19" ? "invalid_api_key" : "gateway_auth_failed");
-    const app = new Hono()
+    return new Hono()
       .get("/health", (c) => c.json(health()))
       .use(async (c, next) =>
         c.req.header("authorization") === `Bearer ${HERMES_KEY}` ? next() : c.json(denied, 401),
@@ -58,24 +52,6 @@ export class HermesStandIn {
       )
       .post("/v1/chat/completions", (c) => this.#chat(c))
       .route("/", this.sessions.routes);
-    await new Promise((resolve) => {
-      const options = {
-        fetch: app.fetch,
-        hostname: "127.0.0.1",
-        port: this.#port,
-        overrideGlobalObjects: false,
-      };
-      this.#server = serve(options, resolve);
-    });
-    this.#port = this.#server.address().port;
-    return this;
-  }
-
-  async stop() {
-    const closed = this.#server?.[Symbol.asyncDispose]();
-    this.#server?.closeAllConnections();
-    this.#server = undefined;
-    await closed;
   }
 
   async #chat(c) {

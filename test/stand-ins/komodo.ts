@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { Hono } from "hono";
-import { LoopbackServer } from "./loopback.ts";
+import { HonoServer } from "./hono-server.ts";
 
 export const KOMODO_SECRETS = {
   KOMODO_KEY: "K-komodo-key-0123456789",
@@ -13,7 +13,7 @@ const newId = () => randomBytes(12).toString("hex");
  * Komodo 2.3 with the Docker host behind it, written from its documented API. Each stack has one service, `app`,
  * whose image is `${APP_IMAGE}`. An execution answers at once, and is carried out a moment later.
  */
-export class KomodoStandIn extends LoopbackServer {
+export class KomodoStandIn extends HonoServer {
   stacks = new Map();
   /** Functions by name. One that throws makes its Update fail. */
   procedures = new Map();

@@ -1,22 +1,30 @@
-import { once } from "node:events";
-import { serve } from "@hono/node-server";
 import { Hono } from "hono";
+import { HonoServer } from "./hono-server.ts";
 
 const HOUR_NS = 3_600_000_000_000n;
 
 /** Loki's push API, with its default limits on age and order. */
-export class Loki {
+export class Loki extends HonoServer {
   /** `{ labels, line }`, with the line parsed. */
   entries = [];
   bodies = [];
   /** Gives a status to answer with in place of taking the push, or a promise that holds it up. */
   interfere = () => undefined;
   #newest = new Map();
-  #server;
+  #authorization;
 
-  async start(user = "123456", token = "loki-token") {
-    const app = new Hono().post("/loki/api/v1/push", async (c) => {
-      if (c.req.header("authorization") !== `Basic ${btoa(`${user}:${token}`)}`) return c.text("no", 401);
+  constructor(user = "123456", token = "loki-token") {
+    super();
+    this.#authorization = `Basic ${btoa(`${user}:${token}`)}`;
+  }
+
+  get url() {
+    return `${this.origin}/loki/api/v1/push`;
+  }
+
+  app() {
+    return new Hono().post("/loki/api/v1/push", async (c) => {
+      if (c.req.header("authorization") !== this.#authorization) return c.text("no", 401);
       const body = await c.req.text();
       const status = await this.interfere(body);
       if (status) return c.text("not now", status);
@@ -24,14 +32,6 @@ export class Loki {
       const problems = JSON.parse(body).streams.flatMap((stream) => this.#take(stream));
       return problems.length > 0 ? c.text(problems[0], 400) : c.body(null, 204);
     });
-    this.#server = serve({ fetch: app.fetch, hostname: "127.0.0.1", port: 0, overrideGlobalObjects: false });
-    await once(this.#server, "listening");
-    this.url = `http://127.0.0.1:${this.#server.address().port}/loki/api/v1/push`;
-    return this;
-  }
-
-  stop() {
-    this.#server.close().closeAllConnections();
   }
 
   #take({ stream: labels, values }) {

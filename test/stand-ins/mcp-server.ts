@@ -1,5 +1,5 @@
-import { createServer } from "node:http";
 import { text as readBody } from "node:stream/consumers";
+import { LoopbackServer } from "../../cli/gates/loopback.ts";
 
 export const OPEN = { type: "object" };
 
@@ -7,7 +7,7 @@ export const OPEN = { type: "object" };
  * An MCP server written on the bare wire, so that a test can make it behave as real ones do and the SDK's
  * does not. A tool's `answer(args, http)` gives a result, or writes to `http.response` and gives nothing.
  */
-export class WireServer {
+export class WireServer extends LoopbackServer {
   tools = new Map();
   /** Every HTTP request, as `{ method, rpc, params, headers, body }`. */
   requests = [];
@@ -21,15 +21,14 @@ export class WireServer {
   intercept = () => false;
   #sessions = new Set();
   #listeners = new Set();
-  #server;
-  #port = 0;
 
   constructor(settings = {}) {
+    super((request, response) => this.#serve(request, response));
     Object.assign(this, settings);
   }
 
   get url() {
-    return `http://127.0.0.1:${this.#port}/mcp`;
+    return `${this.origin}/mcp`;
   }
 
   get listeners() {
@@ -58,19 +57,6 @@ export class WireServer {
   announce() {
     const message = { jsonrpc: "2.0", method: "notifications/tools/list_changed" };
     for (const response of this.#listeners) response.write(`data: ${JSON.stringify(message)}\n\n`);
-  }
-
-  async start() {
-    this.#server = createServer((request, response) => this.#serve(request, response));
-    await new Promise((resolve) => this.#server.listen(this.#port, "127.0.0.1", resolve));
-    this.#port = this.#server.address().port;
-    return this;
-  }
-
-  async stop() {
-    const closed = new Promise((resolve) => this.#server.close(resolve));
-    this.#server.closeAllConnections();
-    await closed;
   }
 
   async #serve(request, response) {

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
-import { serve } from "@hono/node-server";
 import { Hono } from "hono";
+import { HonoServer } from "./hono-server.ts";
 
 export const MEM0_KEY = "mem0-key";
 export const DIMENSIONS = 256;
@@ -65,64 +65,52 @@ export class FaultyEngine {
 }
 
 /** Mem0's REST server, in front of either engine. */
-export class Mem0Server {
-  port = 0;
+export class Mem0Server extends HonoServer {
   adds = 0;
   /** Runs after each add, and may hold up its reply. */
   afterAdd = () => {};
 
   constructor(engine) {
+    super();
     this.engine = engine;
   }
 
   get entry() {
-    return { type: "mem0", url: `http://127.0.0.1:${this.port}`, secret: "MEM0_KEY" };
+    return { type: "mem0", url: this.url, secret: "MEM0_KEY" };
   }
 
-  async start() {
+  app() {
     const { engine } = this;
-    const app = new Hono()
-      // A bearer token wins over the key, and is read as one of Mem0's own.
-      .use((c, next) =>
-        c.req.header("x-api-key") === MEM0_KEY && !c.req.header("authorization")
-          ? next()
-          : c.json({ detail: "Unauthorized" }, 401),
-      )
-      .post("/memories", async (c) => {
-        const results = await engine.add(await c.req.json());
-        await this.afterAdd(++this.adds);
-        return c.json({ results });
-      })
-      .get("/memories", async (c) => {
-        const topK = Number(c.req.query("top_k") ?? 20);
-        if (topK > MAX_TOP_K) return c.json({ detail: [{ msg: "top_k is too big" }] }, 422);
-        const filters = Object.fromEntries(
-          Object.entries(c.req.query()).filter(([key]) => IDS.includes(key)),
-        );
-        return c.json({ results: await engine.list(filters, topK) });
-      })
-      .post("/search", async (c) => {
-        const { query, filters, top_k = 20 } = await c.req.json();
-        if (!IDS.some((id) => filters?.[id])) return c.json({ detail: "An id is required" }, 400);
-        return c.json({ results: await engine.search(query, filters, top_k) });
-      })
-      .delete("/memories/:id", async (c) => {
-        await engine.delete(c.req.param("id"));
-        return c.json({ message: "Deleted" });
-      });
-    await new Promise((resolve) => {
-      this.server = serve(
-        { fetch: app.fetch, port: this.port, hostname: "127.0.0.1", overrideGlobalObjects: false },
-        resolve,
-      );
-    });
-    this.port = this.server.address().port;
-    return this;
-  }
-
-  async stop() {
-    const closed = new Promise((resolve) => this.server.close(resolve));
-    this.server.closeAllConnections();
-    await closed;
+    return (
+      new Hono()
+        // A bearer token wins over the key, and is read as one of Mem0's own.
+        .use((c, next) =>
+          c.req.header("x-api-key") === MEM0_KEY && !c.req.header("authorization")
+            ? next()
+            : c.json({ detail: "Unauthorized" }, 401),
+        )
+        .post("/memories", async (c) => {
+          const results = await engine.add(await c.req.json());
+          await this.afterAdd(++this.adds);
+          return c.json({ results });
+        })
+        .get("/memories", async (c) => {
+          const topK = Number(c.req.query("top_k") ?? 20);
+          if (topK > MAX_TOP_K) return c.json({ detail: [{ msg: "top_k is too big" }] }, 422);
+          const filters = Object.fromEntries(
+            Object.entries(c.req.query()).filter(([key]) => IDS.includes(key)),
+          );
+          return c.json({ results: await engine.list(filters, topK) });
+        })
+        .post("/search", async (c) => {
+          const { query, filters, top_k = 20 } = await c.req.json();
+          if (!IDS.some((id) => filters?.[id])) return c.json({ detail: "An id is required" }, 400);
+          return c.json({ results: await engine.search(query, filters, top_k) });
+        })
+        .delete("/memories/:id", async (c) => {
+          await engine.delete(c.req.param("id"));
+          return c.json({ message: "Deleted" });
+        })
+    );
   }
 }

@@ -1,11 +1,11 @@
 import { Hono } from "hono";
 import { sha256 } from "../../shared/crypto/hash.ts";
-import { LoopbackServer } from "./loopback.ts";
+import { HonoServer } from "./hono-server.ts";
 
 const TOKEN = "registry-pull-token";
 
 /** An OCI registry with Docker Hub's token flow, which the real `docker-registry` has only with an issuer. */
-export class RegistryStandIn extends LoopbackServer {
+export class RegistryStandIn extends HonoServer {
   /** Digests by `name:tag`. */
   tags = new Map();
   /** Where it sends clients for a token. By default, to itself. */

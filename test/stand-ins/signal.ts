@@ -1,6 +1,6 @@
-import { serve } from "@hono/node-server";
 import { Hono } from "hono";
 import { until } from "../../cli/gates/until.ts";
+import { HonoServer } from "./hono-server.ts";
 
 export const ACCOUNT = "+15550100000";
 export const OWNER_UUID = "11111111-2222-4333-8444-555555555555";
@@ -9,7 +9,7 @@ export const OWNER_UUID = "11111111-2222-4333-8444-555555555555";
  * signal-cli-rest-api in json-rpc mode, with the owner's phone behind it.
  * Spread `manifest()` into a test's manifest, and wait for a message with `message(pattern)`.
  */
-export class SignalStandIn {
+export class SignalStandIn extends HonoServer {
   /** The bodies of the `/v2/send` requests that were delivered. */
   sent = [];
   /** Bytes by attachment id. */
@@ -22,15 +22,9 @@ export class SignalStandIn {
   accounts = [ACCOUNT];
   /** Where `receive` posts: `stack.stack.local.channels.signal_webhook`. */
   webhook;
-  #server;
-  #port = 0;
   #clock = Date.now();
   /** The real one reads replies to sends in the loop that waits for the webhook. */
   #webhookCall = Promise.resolve();
-
-  get url() {
-    return `http://127.0.0.1:${this.#port}`;
-  }
 
   get texts() {
     return this.sent.map(({ message }) => message);
@@ -87,9 +81,8 @@ export class SignalStandIn {
     return this.receive(this.event(message, parts));
   }
 
-  /** After `stop`, it comes back on the same port. */
-  async start() {
-    const app = new Hono()
+  app() {
+    return new Hono()
       .get("/v1/about", (c) => c.json({ versions: ["v1", "v2"], mode: this.mode, version: "0.100" }))
       .get("/v1/accounts", (c) => c.json(this.accounts))
       .get("/v1/attachments/:id", (c) => {
@@ -97,24 +90,6 @@ export class SignalStandIn {
         return bytes ? c.body(bytes) : c.json({ error: "No attachment with that name found" }, 404);
       })
       .post("/v2/send", (c) => this.#send(c));
-    await new Promise((resolve) => {
-      const options = {
-        fetch: app.fetch,
-        hostname: "127.0.0.1",
-        port: this.#port,
-        overrideGlobalObjects: false,
-      };
-      this.#server = serve(options, resolve);
-    });
-    this.#port = this.#server.address().port;
-    return this;
-  }
-
-  async stop() {
-    const closed = this.#server?.[Symbol.asyncDispose]();
-    this.#server?.closeAllConnections();
-    this.#server = undefined;
-    await closed;
   }
 
   async #send(c) {

@@ -2,6 +2,7 @@ import { brokerTools } from "../../shared/broker/tools.ts";
 import { GITHUB_TOKEN, GitHubStandIn } from "../stand-ins/github.ts";
 import { KOMODO_SECRETS, KomodoStandIn } from "../stand-ins/komodo.ts";
 import { RegistryStandIn } from "../stand-ins/registry.ts";
+import { answerOf, approve, approvedCall } from "./calls.ts";
 import { until } from "./deployment.ts";
 
 /** It stands in the stack's environment, so it must show up nowhere. */
@@ -112,21 +113,6 @@ export class BrokerWorld {
   }
 }
 
-/** A call's answer. It throws if the call was refused. */
-export async function answerOf(call) {
-  const { result, code, safe_message } = await call;
-  if (!result) throw new Error(`${code}: ${safe_message}`);
-  return result.structuredContent;
-}
-
-/** Asks for a call, approves it as the owner, and gives its answer. */
-export async function approved(stack, agent, tool, args) {
-  const asked = await agent.call(tool, args);
-  if (!asked.approval) return answerOf(asked);
-  await stack.decide(asked, "approve_once");
-  return answerOf(agent.outcome(asked));
-}
-
 /** Waits for a rollout that has started to end. It outlasts restarts. */
 export function ending(agent, { proposal_id }) {
   return until(async () => {
@@ -138,7 +124,7 @@ export function ending(agent, { proposal_id }) {
 /** "Ody, update yourself", up to the owner's approval. */
 export async function startUpdate(stack, agent, component = "ody") {
   const { proposal_id } = await answerOf(agent.call("update.check", { component }));
-  return approved(stack, agent, "update.apply", { proposal_id });
+  return answerOf(approvedCall(stack, agent, "update.apply", { proposal_id }));
 }
 
 export async function update(stack, agent, component = "ody") {
@@ -149,14 +135,18 @@ export async function update(stack, agent, component = "ody") {
 export async function startMaintenance(stack, agent, scope = {}) {
   const request = { purpose: "Fix retries", repository: "homelab", paths: ["config/"], ...scope };
   const { session_id } = await answerOf(agent.call("maintenance.propose", request));
-  const record = await approved(stack, agent, "maintenance.start", { session_id });
+  const record = await answerOf(approvedCall(stack, agent, "maintenance.start", { session_id }));
   const call = (tool, args) => agent.call(`maintenance.${tool}`, { session_id, ...args });
   return {
     id: session_id,
     branch: record.scope.branches[0],
     record,
     call,
-    do: (tool, args) => approved(stack, agent, `maintenance.${tool}`, { session_id, ...args }),
+    /** Calls a tool, and approves it as the owner if it needs that. */
+    async do(tool, args) {
+      const asked = await agent.call(`maintenance.${tool}`, { session_id, ...args });
+      return answerOf(asked.approval ? approve(stack, agent, asked) : asked);
+    },
     commit: (files) =>
       call("commit", {
         message: "Fix",

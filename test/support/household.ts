@@ -2,7 +2,8 @@ import { join } from "node:path";
 import { Canary } from "../../cli/gates/canary.ts";
 import { PageServer } from "../../cli/gates/page-server.ts";
 import { HermesStandIn } from "../stand-ins/hermes.ts";
-import { answerOf, BROKER_TOOLS, BrokerWorld, startMaintenance, update } from "./broker.ts";
+import { BROKER_TOOLS, BrokerWorld, startMaintenance, update } from "./broker.ts";
+import { answerOf } from "./calls.ts";
 import { freshDeployment } from "./deployment.ts";
 import { monitorsAt, served } from "./monitors.ts";
 

@@ -1,5 +1,6 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { contentOf } from "./calls.ts";
 
 export const DEFAULTS = { type: "Topic", classification: "private", canonical_state: "canonical" };
 
@@ -19,13 +20,6 @@ export function writeNotes(folder, notes) {
   }
 }
 
-/** What a call gave. A refusal is thrown, with its message. */
-export async function contentOf(agent, tool, args) {
-  const answer = await agent.call(tool, args);
-  if (!answer.result) throw new Error(`${answer.code}: ${answer.safe_message}`);
-  return answer.result.structuredContent;
-}
-
 export async function hitsFor(agent, query, limit) {
   return (await contentOf(agent, "mimir.search", { query, limit })).results;
 }
@@ -36,12 +30,4 @@ export async function titlesFor(agent, query, limit) {
 
 export function draftOf(title, markdown = `${title}, in a sentence.`, source_type = "conversation") {
   return { title, markdown, type: "Topic", provenance: { source_type, source_id: "source-1" } };
-}
-
-/** Asks, approves as the owner, and gives the outcome. */
-export async function approvedCall(stack, agent, tool, args) {
-  const asked = await agent.call(tool, args);
-  if (!asked.approval) throw new Error(`${asked.code}: ${asked.safe_message}`);
-  await stack.decide(asked, "approve_once");
-  return agent.outcome(asked);
 }

@@ -1,3 +1,5 @@
+import { contentOf } from "./calls.ts";
+
 export const CAPTURE_TOOLS = { "captures.run": {}, "captures.events": {}, "captures.read": {} };
 
 /** Enabled monitors, each of the site's page of the same name. */
@@ -14,13 +16,7 @@ export function served(body, headers = {}, status = 200) {
   return (response) => response.writeHead(status, { "content-type": "text/html", ...headers }).end(body);
 }
 
-export async function content(agent, tool, args) {
-  const answer = await agent.call(tool, args);
-  if (!answer.result) throw new Error(`${tool} gave ${answer.code}: ${answer.safe_message}`);
-  return answer.result.structuredContent;
-}
-
 export async function eventsOf(agent, monitorId) {
-  const { events } = await content(agent, "captures.events");
+  const { events } = await contentOf(agent, "captures.events");
   return events.filter(({ monitor_id }) => monitor_id === monitorId);
 }

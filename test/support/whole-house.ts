@@ -1,23 +1,16 @@
 import { join } from "node:path";
-import { serve } from "@hono/node-server";
 import { deliverEmail, sentMail } from "../../cli/channels/local-mail.ts";
 import { composeEmail, MailDomain } from "../../cli/channels/mail-domain.ts";
+import { serveOnLoopback } from "../../cli/gates/loopback.ts";
 import { PageServer } from "../../cli/gates/page-server.ts";
 import { ScriptedMuninn } from "../../cli/transcripts/muninn.ts";
 import { Loki } from "../stand-ins/loki.ts";
 import { OWNER_UUID } from "../stand-ins/signal.ts";
 import { BROKER_TOOLS, BrokerWorld, startMaintenance, update } from "./broker.ts";
+import { approvedCall, contentOf } from "./calls.ts";
 import { household } from "./channels.ts";
 import { until } from "./deployment.ts";
-import {
-  ALL_MIMIR_TOOLS,
-  approvedCall,
-  contentOf,
-  DEFAULTS,
-  draftOf,
-  hitsFor,
-  writeNotes,
-} from "./knowledge.ts";
+import { ALL_MIMIR_TOOLS, DEFAULTS, draftOf, hitsFor, writeNotes } from "./knowledge.ts";
 import { CAPTURE_TOOLS } from "./monitors.ts";
 
 /** A stored state must not age out of the tests that open it. */
@@ -35,11 +28,8 @@ export async function wholeHouse() {
   const [site, world, loki, dns] = await Promise.all([
     new PageServer().start(),
     new BrokerWorld().start(),
-    new Loki().start("1", marked("loki")),
-    new Promise((resolve) => {
-      const options = { fetch: (request) => domain.lookUp(request), hostname: "127.0.0.1", port: 0 };
-      const server = serve({ ...options, overrideGlobalObjects: false }, () => resolve(server));
-    }),
+    new Loki("1", marked("loki")).start(),
+    serveOnLoopback((request) => domain.lookUp(request)),
   ]);
   const home = await household();
   const { stack, manifest, hermes } = home;
@@ -60,7 +50,7 @@ export async function wholeHouse() {
   Object.assign(manifest, world.manifest(), {
     retention: FOR_EVER,
     audit: { grafana: { url: loki.url, user: 1, secret: "LOKI" } },
-    email: { address: "ody@pantheon.example", resolver: `http://127.0.0.1:${dns.address().port}/dns-query` },
+    email: { address: "ody@pantheon.example", resolver: `${dns.origin}/dns-query` },
     knowledge: { pages: { type: "embedded" } },
     transcripts: { sources: ["signal"] },
     monitors: {
@@ -89,7 +79,7 @@ export async function wholeHouse() {
       allowedSources: [site.host],
     });
   async function stop() {
-    await Promise.all([home.stop(), world.stop(), site.stop(), loki.stop(), dns.close()]);
+    await Promise.all([home.stop(), world.stop(), site.stop(), loki.stop(), dns.stop()]);
   }
   return { ...home, site, world, loki, domain, start, stop };
 }

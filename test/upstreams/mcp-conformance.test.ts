@@ -1,9 +1,10 @@
 import { execFile } from "node:child_process";
 import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
-import { createServer, request as forward } from "node:http";
+import { request as forward } from "node:http";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, it } from "vitest";
+import { LoopbackServer } from "../../cli/gates/loopback.ts";
 import { installDependencies } from "../../cli/launch/prepare.mjs";
 import { WireServer } from "../stand-ins/mcp-server.ts";
 import { tempFolder } from "../support/cli.ts";
@@ -74,17 +75,16 @@ beforeAll(async () => {
 
   // The suite cannot send a credential, so this adds one, and changes nothing else.
   const { url, token } = stack.stack.local.workloads.ody;
-  door = createServer((request, response) => {
+  door = await new LoopbackServer((request, response) => {
     const headers = { ...request.headers, authorization: `Bearer ${token}` };
     const onward = forward(url + request.url, { method: request.method, headers, agent: false }, (answer) =>
       answer.pipe(response.writeHead(answer.statusCode, answer.headers)),
     );
     request.pipe(onward.on("error", () => response.destroy()));
-  }).listen(0, "127.0.0.1");
-  await once(door, "listening");
+  }).start();
 });
 
-afterAll(() => Promise.all([stack?.dispose(), fixtures.stop(), door?.close().closeAllConnections()]));
+afterAll(() => Promise.all([stack?.dispose(), fixtures.stop(), door?.stop()]));
 
 /** Runs one scenario, and gives the checks that failed. A scenario in which nothing passed has failed too. */
 async function failuresOf(scenario, revision, ...how) {
@@ -114,9 +114,7 @@ it.each([
   ["server-sse-multiple-streams", NEW],
   ...inBoth("tools-list", ...calls, "json-schema-2020-12", "dns-rebinding-protection"),
 ])("as a server, passes %s (%s)", async (scenario, revision) => {
-  expect(
-    await failuresOf(scenario, revision, "server", "--url", `http://127.0.0.1:${door.address().port}/mcp`),
-  ).toEqual([]);
+  expect(await failuresOf(scenario, revision, "server", "--url", `${door.origin}/mcp`)).toEqual([]);
 });
 
 it.each([

@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { openForge } from "../../shared/broker/forges/open.ts";
-import { answerOf, BROKER_TOOLS, BrokerWorld, ending, startMaintenance, update } from "../support/broker.ts";
+import { BROKER_TOOLS, BrokerWorld, ending, startMaintenance, update } from "../support/broker.ts";
+import { answerOf } from "../support/calls.ts";
 import { runChecks } from "../support/checks.ts";
 import { deploymentFolder } from "../support/cli.ts";
 import { freshDeployment, until } from "../support/deployment.ts";

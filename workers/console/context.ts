@@ -3,13 +3,20 @@ import type * as z from "zod";
 import { deskOf } from "../../shared/calls/desks.ts";
 import type { ConsoleDeskService } from "../../shared/calls/service.ts";
 import type { ConsoleSettings } from "../../shared/console/settings.ts";
-import { errorResponse } from "../../shared/errors/error.ts";
+import { errorResponse, NOT_FOUND } from "../../shared/errors/error.ts";
 import type { Result } from "../../shared/errors/result.ts";
+import { refuse } from "../../shared/errors/result.ts";
 import { validate } from "../../shared/errors/validate.ts";
 import type { LoginsService } from "../../shared/identity/logins.ts";
 import { type Bindings, builtSettings } from "../../shared/platform/settings.ts";
 import type { Ledgers } from "./frame/brake.tsx";
 import type { IconName } from "./frame/icon.tsx";
+
+export const NO_WORKLOAD = refuse(
+  "validation_failed",
+  NOT_FOUND,
+  "The running deployment has no such workload.",
+);
 
 export interface Env extends Bindings {
   LOGINS: LoginsService;

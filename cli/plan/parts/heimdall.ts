@@ -2,6 +2,7 @@ import type { ConnectorSettings, HeimdallSettings } from "../../../shared/calls/
 import { reveal } from "../../../shared/calls/summary.ts";
 import { WORKLOAD_KEY } from "../../../shared/identity/credentials.ts";
 import { type Connector, connectorSettingsOf, secretsOf } from "../../../shared/manifest/workloads.ts";
+import { bindingName } from "../../../shared/platform/settings.ts";
 import type { Upstream } from "../../../shared/platform/upstream.ts";
 import { policiesOf } from "../../../shared/policy/resolve.ts";
 import type { ToolReport } from "../../../shared/tools/review.ts";
@@ -11,11 +12,9 @@ import { bridgeFor } from "../../stdio/program.ts";
 import { progress } from "../../terminal.ts";
 import type { Plan, Started } from "../plan.ts";
 
-const upper = (name: string): string => name.toUpperCase().replaceAll("-", "_");
-
 /** A stdio server is a function binding of its own workload's Worker, so nothing else has a way to it. */
 function host(plan: Plan, workload: string, name: string, entry: Connector): Upstream {
-  const binding = `STDIO_${upper(name)}`;
+  const binding = bindingName("STDIO", name);
   if (plan.deployment.environment !== "local") {
     plan.blockers.push(
       `${workload}'s connector ${name} is a program on this machine, which a deployed Worker cannot start. Put it in an Executor (docs/tools.md, "Deploying local and OAuth servers").`,
@@ -70,7 +69,7 @@ export default function planHeimdall(plan: Plan): void {
   for (const [name, workload] of Object.entries(plan.manifest.workloads)) {
     const heimdall = plan.heimdall(name);
     heimdall.probed = true;
-    heimdall.key(WORKLOAD_KEY, `${WORKLOAD_KEY}_${upper(name)}`);
+    heimdall.key(WORKLOAD_KEY, bindingName(WORKLOAD_KEY, name));
     const connectors = Object.entries(workload.connectors).map(([connector, entry]) => [
       connector,
       planConnector(plan, name, connector, entry),

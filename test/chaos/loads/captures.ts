@@ -1,11 +1,11 @@
 import { strict as assert } from "node:assert";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Hono } from "hono";
-import { LoopbackServer } from "../../stand-ins/loopback.ts";
+import { HonoServer } from "../../stand-ins/hono-server.ts";
 import { CAPTURE_TOOLS } from "../../support/monitors.ts";
 import { insist } from "../insist.ts";
 
-class ChangingPage extends LoopbackServer {
+class ChangingPage extends HonoServer {
   version = 0;
 
   app() {

@@ -3,7 +3,7 @@ import { describe, expect, it } from "vitest";
 import { MonitorEntry, monitorProblems } from "../../../shared/manifest/monitors.ts";
 import { allowedOriginOf, isApprovedRedirect, isPublic, mayFetch } from "../../../shared/monitors/address.ts";
 import { pageOf } from "../../../shared/monitors/paging.ts";
-import { nextRunMs } from "../../../shared/monitors/schedule.ts";
+import { nextRunMs } from "../../../shared/platform/cron.ts";
 
 // Every address here is only parsed. Nothing is sent to any of them.
 describe("the address guard", () => {

@@ -1,13 +1,14 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { sha256 } from "../../../shared/crypto/hash.ts";
+import { nextRunMs } from "../../../shared/platform/cron.ts";
 import { EMPTY_CHAIN, follows, nextManifest } from "../../../shared/transcripts/chain.ts";
 import { commit, FIRST_HANDOFF, MAX_LEASE_TERMS, takeLease } from "../../../shared/transcripts/handoff.ts";
 import { readMessages } from "../../../shared/transcripts/hermes-sessions.ts";
 import { bySession, identify } from "../../../shared/transcripts/identity.ts";
 import { ABANDONED_AFTER_MS, qualifiesAtMs, windowsOf } from "../../../shared/transcripts/qualify.ts";
 import { rowsOf } from "../../../shared/transcripts/rows.ts";
-import { nextTimeMs, watch } from "../../../shared/transcripts/schedule.ts";
+import { watch } from "../../../shared/transcripts/schedule.ts";
 import { remember, unreadOf } from "../../../shared/transcripts/unread.ts";
 import { HermesSessions } from "../../stand-ins/hermes-sessions.ts";
 
@@ -418,7 +419,7 @@ describe("the chain and the checkpoint", () => {
 
 describe("schedules", () => {
   it("follow the owner's time zone", () => {
-    const next = nextTimeMs("30 3 * * *", "Europe/Berlin", Date.parse("2027-07-01T12:00Z"));
+    const next = nextRunMs("30 3 * * *", "Europe/Berlin", Date.parse("2027-07-01T12:00Z"));
     expect(new Date(next).toISOString()).toBe("2027-07-02T01:30:00.000Z");
   });
 

@@ -3,8 +3,8 @@ import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { serve } from "@hono/node-server";
 import { Hono } from "hono";
+import { serveOnLoopback } from "../../../cli/gates/loopback.ts";
 import { installDependencies } from "../../../cli/launch/prepare.mjs";
 import { DIMENSIONS, embed } from "../../stand-ins/mem0.ts";
 
@@ -36,12 +36,7 @@ function startEmbedder() {
       data: [input].flat().map((text, index) => ({ index, embedding: encoded(embed(text)) })),
     });
   });
-  return new Promise((resolve) => {
-    const server = serve(
-      { fetch: app.fetch, port: 0, hostname: "127.0.0.1", overrideGlobalObjects: false },
-      () => resolve(server),
-    );
-  });
+  return serveOnLoopback(app.fetch);
 }
 
 /** The real `mem0ai` engine, under the names that Mem0's REST server uses. */
@@ -51,7 +46,7 @@ export async function realEngine() {
   Object.assign(process.env, { MEM0_TELEMETRY: "false", MEM0_DIR: home });
   const { Memory } = createRequire(import.meta.url)("mem0ai/oss");
   const embedder = await startEmbedder();
-  const config = { apiKey: "unused", baseURL: `http://127.0.0.1:${embedder.address().port}/v1` };
+  const config = { apiKey: "unused", baseURL: `${embedder.origin}/v1` };
   const memory = new Memory({
     embedder: { provider: "openai", config: { ...config, embeddingDims: DIMENSIONS } },
     llm: { provider: "openai", config },
@@ -66,9 +61,8 @@ export async function realEngine() {
     search: async (query, filters, topK) => (await memory.search(query, { filters, topK })).results,
     delete: (id) => memory.delete(id),
     stop() {
-      embedder.close();
-      embedder.closeAllConnections();
       rmSync(home, { recursive: true, force: true });
+      return embedder.stop();
     },
   };
 }

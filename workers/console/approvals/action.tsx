@@ -1,9 +1,9 @@
 import type { Child, FC } from "hono/jsx";
 import type { ApprovalDetail } from "../../../shared/calls/service.ts";
 import type { Json } from "../../../shared/json/canonical.ts";
+import { counted } from "../../../shared/text/counted.ts";
 import { Diff, isDiff } from "../frame/diff.tsx";
 import { Text } from "../frame/text.tsx";
-import { counted } from "../frame/words.tsx";
 import { layOut } from "./argument-layout.ts";
 
 const LONGEST_UNBOXED = 10_000;

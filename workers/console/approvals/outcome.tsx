@@ -2,8 +2,8 @@ import type { FC } from "hono/jsx";
 import * as z from "zod";
 import type { Approval } from "../../../shared/calls/approval.ts";
 import type { ApprovalDetail } from "../../../shared/calls/service.ts";
+import { counted } from "../../../shared/text/counted.ts";
 import { Text } from "../frame/text.tsx";
-import { counted } from "../frame/words.tsx";
 
 const MAX_RESULT_SHOWN = 4000;
 const MAX_RESULT_PARSED = 100_000;

@@ -1,10 +1,11 @@
 import type { Context } from "hono";
 import type { FC } from "hono/jsx";
 import type { ApprovalDetail } from "../../../shared/calls/service.ts";
+import { counted } from "../../../shared/text/counted.ts";
 import type { App } from "../context.ts";
 import { isUpdate, ledgersOf, livePage, refusalView } from "../frame/page.tsx";
 import { Text } from "../frame/text.tsx";
-import { counted, Moment } from "../frame/words.tsx";
+import { Moment } from "../frame/words.tsx";
 import { Action } from "./action.tsx";
 import { ApprovalCard } from "./card.tsx";
 import { detailOf, listApprovals, needsOwner } from "./desks.ts";

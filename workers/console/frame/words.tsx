@@ -1,10 +1,6 @@
 import type { FC } from "hono/jsx";
 import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../../shared/platform/time.ts";
 
-export function counted(count: number, noun: string): string {
-  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-}
-
 /** A length of time, rounded down to what matters at a glance. */
 export function roughly(ms: number): string {
   if (ms < MINUTE_MS) return "under a minute";

@@ -3,8 +3,8 @@ import type { Summary } from "../../../shared/audit/history.ts";
 import { PATIENCE_MS } from "../../../shared/platform/ask.ts";
 import { envelope } from "../../../shared/platform/envelope.ts";
 import { DAY_MS, timestamp } from "../../../shared/platform/time.ts";
+import { counted } from "../../../shared/text/counted.ts";
 import type { Env } from "../context.ts";
-import { counted } from "../frame/words.tsx";
 import { askArchive } from "./reader.ts";
 
 const DAYS = 7;

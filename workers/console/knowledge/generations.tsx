@@ -4,9 +4,10 @@ import * as z from "zod";
 import { reveal } from "../../../shared/calls/summary.ts";
 import type { IndexStatus } from "../../../shared/knowledge/indexing/generation.ts";
 import { envelope } from "../../../shared/platform/envelope.ts";
+import { counted } from "../../../shared/text/counted.ts";
 import { type App, jsonBody, respond } from "../context.ts";
 import { livePage, refusalPage } from "../frame/page.tsx";
-import { counted, Moment } from "../frame/words.tsx";
+import { Moment } from "../frame/words.tsx";
 import { operatorOnly } from "../login.tsx";
 import { librarianOf, needs } from "./librarian.ts";
 

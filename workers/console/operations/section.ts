@@ -5,15 +5,13 @@ import { KeyRequestBody } from "../../../shared/console/api.ts";
 import { errorResponse, NOT_FOUND } from "../../../shared/errors/error.ts";
 import { refuse } from "../../../shared/errors/result.ts";
 import { envelope } from "../../../shared/platform/envelope.ts";
-import { type App, desks, jsonBody, respond, type Section, settings } from "../context.ts";
+import { type App, desks, jsonBody, NO_WORKLOAD, respond, type Section, settings } from "../context.ts";
 import { operatorOnly } from "../login.tsx";
 import { healthOf, probeAll } from "./health.ts";
 import { flushAudit } from "./stewards.ts";
 import { setStops } from "./stops.ts";
 
 const NO_KEY = refuse("validation_failed", NOT_FOUND, "There is no key with that id.");
-const NO_WORKLOAD = refuse("validation_failed", NOT_FOUND, "The running deployment has no such workload.");
-
 const OWNER_STOPS: Record<string, Partial<Stops>> = {
   pause: { paused: true },
   resume: { paused: false },

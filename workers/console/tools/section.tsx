@@ -2,18 +2,15 @@ import { type Context, Hono } from "hono";
 import * as z from "zod";
 import { deskOf } from "../../../shared/calls/desks.ts";
 import type { ConsoleDeskService } from "../../../shared/calls/service.ts";
-import { NOT_FOUND } from "../../../shared/errors/error.ts";
-import { type Result, refuse } from "../../../shared/errors/result.ts";
+import type { Result } from "../../../shared/errors/result.ts";
 import { validate } from "../../../shared/errors/validate.ts";
 import { envelope } from "../../../shared/platform/envelope.ts";
 import type { ToolChange, ToolReport } from "../../../shared/tools/review.ts";
-import { type App, desks, type Env, respond, type Section, settings } from "../context.ts";
+import { type App, desks, type Env, NO_WORKLOAD, respond, type Section, settings } from "../context.ts";
 import { page, refusalPage } from "../frame/page.tsx";
 import { anchorOf, ChangeCard, ToolList } from "./views.tsx";
 
 const AcceptanceBody = z.strictObject({ workload: z.string(), tool: z.string(), hash: z.string() });
-
-const NO_WORKLOAD = refuse("validation_failed", NOT_FOUND, "The running deployment has no such workload.");
 
 async function allChanges(env: Env): Promise<ToolChange[]> {
   return (await Promise.all(desks(env).map((desk) => desk.toolChanges(envelope(null))))).flat();

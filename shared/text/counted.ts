@@ -1,0 +1,4 @@
+/** `1 call`, `1,200 calls`. */
+export function counted(count: number, noun: string): string {
+  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+}
