@@ -8,7 +8,7 @@ import { linesOf } from "../lines.ts";
 import { readHeads } from "./saved-heads.ts";
 import { publicKeysOf } from "./signing-keys.ts";
 
-export interface Verdict {
+interface Verdict {
   /** The first thing found wrong, and the line at which it showed. */
   problem?: string;
   line?: number;

@@ -14,7 +14,7 @@ import { type Entry, type Header, type Located, readBackup, WrongKey } from "./b
 import { BACKUP_KEY, keyPrintsOf, missingKeys } from "./keys.ts";
 import { FILES_AT_ONCE, isArchive, labelOf, StateClient } from "./state-client.ts";
 
-export interface Restored extends Totals {
+interface Restored extends Totals {
   id: string;
   created_at: string;
   epoch: string;

@@ -9,7 +9,7 @@ import type { Deployment } from "../deployment/deployment.ts";
 
 type Reach = (key: string, entry: UpstreamEntry) => Upstream;
 
-export type BrokerSlice = Pick<BrokerSettings, "komodo" | "forges" | "components" | "repositories">;
+type BrokerSlice = Pick<BrokerSettings, "komodo" | "forges" | "components" | "repositories">;
 
 export function pinsOf({ components }: BrokerEntry): string[] {
   return [...new Set(Object.entries(components).map(([name, { pin }]) => pin ?? name))];

@@ -8,7 +8,7 @@ import { stageHermes } from "./relays.ts";
 /** A real model is at work. */
 const ANSWER_LIMIT_MS = 5 * MINUTE_MS;
 
-export interface Utterance {
+interface Utterance {
   /** The same id again is a second delivery of one message. */
   id: string;
   text: string;

@@ -34,7 +34,7 @@ export function oncePerStage<Value>(make: (stage: Stage) => Value): (stage: Stag
   };
 }
 
-export interface HermesRelay {
+interface HermesRelay {
   /** The turns that Hermes was sent. */
   turns: { sessionId: string; body: string }[];
   /** A turn that mentions one of these is turned away, as when Hermes restarts. */
@@ -71,7 +71,7 @@ export const stageHermes = oncePerStage(async (stage): Promise<HermesRelay> => {
   return relay;
 });
 
-export interface SignalRelay {
+interface SignalRelay {
   /** The synthetic owner's UUID. */
   owner: string;
   sent: { recipients: string[]; message: string }[];

@@ -6,7 +6,7 @@ import { missingSecrets } from "../plan/render.ts";
 const HOME_NAME = /^[^.]+$|\.(localhost|local|internal|lan|home|home\.arpa|ts\.net)$/;
 
 /** Whether Cloudflare could reach this without a tunnel, and without showing its credential on the way. */
-export function isPublicHttps(url: string): boolean {
+function isPublicHttps(url: string): boolean {
   const { protocol, hostname } = new URL(url);
   const host = hostname.replace(/^\[|\]$|\.$/g, "");
   return (

@@ -16,7 +16,7 @@ interface WorkerOverview {
 }
 
 /** What a deploy would do, for the operator to review. It holds the names of secrets, and no value. */
-export interface Overview {
+interface Overview {
   environment: string;
   capabilities: string[];
   workers: WorkerOverview[];

@@ -14,7 +14,7 @@ const DRAIN_LIMIT_MS = 5 * MINUTE_MS;
 const CONFIRM_LIMIT_MS = 5 * MINUTE_MS;
 const CONFIRM_POLL_MS = 1000;
 
-export interface RollOutOptions {
+interface RollOutOptions {
   wrangler: Wrangler;
   api: ConsoleClient;
   /** For when the deployed console is what is broken. Writes that are running end `unknown`. */

@@ -2,15 +2,15 @@ import { type CallToolResult, createMcpHandler, Server, type Tool } from "@model
 import { bearerToken } from "../../shared/identity/credentials.ts";
 import { LoopbackServer, listenerOf } from "./loopback.ts";
 
-export const CANARY_VERSION = "1.0.0";
+const CANARY_VERSION = "1.0.0";
 
 type Arguments = Record<string, unknown>;
 
-export interface CanaryTool extends Omit<Tool, "name"> {
+interface CanaryTool extends Omit<Tool, "name"> {
   answer(args: Arguments): CallToolResult | Promise<CallToolResult>;
 }
 
-export interface Received {
+interface Received {
   tool: string;
   arguments: Arguments;
   identity: string;

@@ -2,14 +2,14 @@ import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from "node:
 import { text } from "node:stream/consumers";
 import { LoopbackServer } from "./loopback.ts";
 
-export interface Visit {
+interface Visit {
   path: string;
   headers: IncomingHttpHeaders;
   body: string;
 }
 
 /** A string is served as HTML. A function answers for itself. */
-export type ServedPage = string | ((response: ServerResponse, visit: Visit) => void);
+type ServedPage = string | ((response: ServerResponse, visit: Visit) => void);
 
 /** A web site on loopback, so that the monitors' checks never fetch the user's sources. */
 export class PageServer extends LoopbackServer {

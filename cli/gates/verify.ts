@@ -9,7 +9,7 @@ import { VERSION } from "../package.ts";
 import type { Gatebook } from "./gatebook.ts";
 import { type Report, runChecks } from "./run-checks.ts";
 
-export interface VerifyOptions {
+interface VerifyOptions {
   report?: Report;
   /** For a deployed environment: its console, through which the deployed bindings are probed. */
   deployed?: () => ConsoleClient;

@@ -13,7 +13,7 @@ import { listNotes, type NotesFolder } from "./folder.ts";
 const BATCH_NOTES = 500;
 const BATCH_BYTES = 2_000_000;
 
-export interface ImportReport {
+interface ImportReport {
   /** How many files were new, changed or gone. */
   changed: number;
   malformed: string[];

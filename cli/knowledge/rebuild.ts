@@ -2,7 +2,7 @@ import type { IndexStatus } from "../../shared/knowledge/indexing/generation.ts"
 import type { ConsoleClient } from "../operator/console-client.ts";
 import { progressBar } from "../terminal.ts";
 
-export type Built = NonNullable<IndexStatus["last"]>;
+type Built = NonNullable<IndexStatus["last"]>;
 
 export function startRebuild(api: ConsoleClient, force = false): Promise<number> {
   return api.post<number>("/api/index/rebuild", { force });

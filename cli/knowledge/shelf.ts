@@ -18,7 +18,7 @@ import { importNotes } from "./import.ts";
 /** A deployment whose AFFiNE users only read keeps its check pages under this name, made once by hand. */
 const STANDING_NAMESPACE = "pantheon";
 
-export interface Placed {
+interface Placed {
   page_id: string;
   revision: string;
 }

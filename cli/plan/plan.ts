@@ -76,7 +76,7 @@ export class Plan {
   }
 }
 
-export type PlanPart = (plan: Plan) => void;
+type PlanPart = (plan: Plan) => void;
 
 export async function planOf(deployment: Deployment, options: PlanOptions): Promise<Plan> {
   const plan = new Plan(deployment, options);

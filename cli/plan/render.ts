@@ -35,7 +35,7 @@ export interface RenderedWorker {
   settings: Settings;
 }
 
-export function templatePath(source: string): string {
+function templatePath(source: string): string {
   return join(PACKAGE_ROOT, source === "core" ? "" : `workers/${source}`, "wrangler.toml");
 }
 

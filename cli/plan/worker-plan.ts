@@ -3,13 +3,13 @@ import type { UpstreamEntry } from "../../shared/manifest/fields.ts";
 import { secretNamesOf, type Upstream } from "../../shared/platform/upstream.ts";
 import type { Deployment } from "../deployment/deployment.ts";
 
-export interface Service {
+interface Service {
   binding: string;
   worker: string;
   entrypoint: string;
 }
 
-export interface Reached {
+interface Reached {
   binding?: string;
   /** Where the manifest names it, such as `workloads.ody.connectors.home`. */
   key: string;

@@ -20,7 +20,7 @@ export interface Program {
   env: Record<string, string>;
 }
 
-export interface Listeners {
+interface Listeners {
   onListChanged(line: string): void;
   /** What the server writes to standard error, and how it ended. */
   log(line: string): void;

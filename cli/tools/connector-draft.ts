@@ -7,7 +7,7 @@ import type { ClientServer, Value } from "./client-file.ts";
 export type ConnectorInput = z.input<typeof Connector>;
 
 /** Stores a value as a secret, and gives the name that it got. */
-export type KeepSecret = (label: string, value: string) => string;
+type KeepSecret = (label: string, value: string) => string;
 
 /** The protocol sets these itself. */
 const PROTOCOL_HEADERS = ["accept", "content-type", "mcp-protocol-version"];

@@ -6,7 +6,7 @@ import type { Rig } from "../gates/capability.ts";
 export const HARMLESS_PROMPT =
   "This is an automated check. Use no tools, remember nothing, and answer with the word noted.";
 
-export interface SyntheticConversation {
+interface SyntheticConversation {
   sessionId: string;
   /** One exporter pass over this conversation alone. */
   pass(): Promise<PassReport>;

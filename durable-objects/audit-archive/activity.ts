@@ -17,7 +17,7 @@ const NONE: Counts = {
   unknown: 0,
 };
 
-export type OpenCall = { position: number; status: string; line: string };
+type OpenCall = { position: number; status: string; line: string };
 
 type Total = { day: number; workload: string; tool: string; measure: keyof Counts; count: number };
 

@@ -29,7 +29,7 @@ const SEGMENTS_PER_SCRUB = 30;
 
 const RESTORE_UNDER_WAY = refuse("conflict", RESTORING, "A restore is under way.");
 
-export interface ArchiveEnv extends ObjectEnv {
+interface ArchiveEnv extends ObjectEnv {
   BUCKET: R2Bucket;
   OWNER?: OwnerMessagesService;
 }

@@ -40,7 +40,7 @@ const KEY_REUSED = refuse(
 );
 const RESTORED = refuse("conflict", "restored", "A backup was restored, so this message was not run again.");
 
-export interface ConversationEnv extends ObjectEnv {
+interface ConversationEnv extends ObjectEnv {
   BUCKET: R2Bucket;
   NOTIFIER: DurableObjectNamespace<Notifier>;
 }

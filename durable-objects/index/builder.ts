@@ -15,7 +15,7 @@ import { type ChunkTable, sourceKey } from "./chunk-table.ts";
 import type { Finder } from "./finder.ts";
 import type { GenerationTable } from "./generation-table.ts";
 
-export const MAX_PAGES = 50_000;
+const MAX_PAGES = 50_000;
 
 const MAX_BYTES_PER_STEP = 1_000_000;
 const MAX_ROUNDS = 5;

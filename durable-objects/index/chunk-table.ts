@@ -10,8 +10,8 @@ export const LISTED = "IN (SELECT value FROM json_each(?))";
 const CHUNKS = `SELECT chunks.id, source_id, chunk_id, content_hash, text, page_id, revision, classification
   FROM chunks JOIN sources ON sources.id = source_id`;
 
-export type Source = { id: number; hash: string; chunk_count: number };
-export type ChunkRow = { [Key in keyof IndexedChunk]: IndexedChunk[Key] } & { source_id: number };
+type Source = { id: number; hash: string; chunk_count: number };
+type ChunkRow = { [Key in keyof IndexedChunk]: IndexedChunk[Key] } & { source_id: number };
 
 export function sourceKey({ page_id, revision }: Pick<Page, "page_id" | "revision">): string {
   return `${page_id} ${revision}`;

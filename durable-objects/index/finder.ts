@@ -6,7 +6,7 @@ import type { GenerationTable } from "./generation-table.ts";
 
 const SAMPLE_HITS = 10;
 
-export type Found = IndexedChunk & { score: number };
+type Found = IndexedChunk & { score: number };
 
 /** Asks the back end, and believes only what the generation's own manifest bears out. */
 export class Finder {

@@ -11,7 +11,7 @@ import type { Parts } from "./parts.ts";
 const MAX_LISTED = 200;
 
 /** A deferred window, and what dropping some of it takes. */
-export interface Held {
+interface Held {
   deferral: Deferral;
   messages: Known[];
   offenderMark?: string;

@@ -37,7 +37,7 @@ export interface Step {
 }
 
 /** `unfinished` is still due in this pass: the step's budget ran out, or the owner dropped something meanwhile. */
-export type Verdict = "settled" | "waiting" | "deferred" | "unfinished";
+type Verdict = "settled" | "waiting" | "deferred" | "unfinished";
 
 type Refused = Extract<Sealed, { ok: false }>;
 

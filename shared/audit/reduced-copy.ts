@@ -36,7 +36,7 @@ const KEYED = {
 } as const;
 
 /** The chain's own hashes are left out too: they would confirm a guess at the arguments just as well. */
-export function reduce(record: AuditRecord, key: string): Record<string, unknown> {
+function reduce(record: AuditRecord, key: string): Record<string, unknown> {
   const copy: Record<string, unknown> = { schema: "pantheon.audit-copy.v1" };
   for (const field of PLAIN) copy[field] = record[field];
   for (const [field, name] of Object.entries(KEYED)) {

@@ -44,7 +44,7 @@ function gapBefore({ event_type, reason }: AuditRecord): Gap["kind"] | undefined
   return event_type === "tool.outcome_unknown" ? "no_answer" : undefined;
 }
 
-export function gapsIn(records: AuditRecord[]): Gap[] {
+function gapsIn(records: AuditRecord[]): Gap[] {
   const gaps: Gap[] = [];
   const mark = (kind: Gap["kind"], { event_id }: AuditRecord): void =>
     void gaps.push({ after: event_id, kind, message: GAP_MESSAGES[kind] });

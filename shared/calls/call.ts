@@ -72,7 +72,7 @@ function move(call: Call, state: CallState, nowMs: number, refusal?: Refusal): C
   return { ...call, state, changedAtMs: nowMs, refusal };
 }
 
-export const EXPIRED = refuse("approval_expired", "expired", "The approval expired. Nothing ran.");
+const EXPIRED = refuse("approval_expired", "expired", "The approval expired. Nothing ran.");
 const DENIED = refuse("policy_denied", "owner_denied", "The owner denied this request. Nothing ran.");
 
 export function expire(call: Call, nowMs: number): Call {

@@ -49,7 +49,7 @@ export interface DirectMessage {
   attachments: Result<Attachment[]>;
 }
 
-export type SignalEvent =
+type SignalEvent =
   | { kind: "message"; message: DirectMessage }
   | { kind: "refused"; reason: string }
   /** A receipt, a reaction, typing, or what our own account sent from another device. */

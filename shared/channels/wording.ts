@@ -54,7 +54,7 @@ export function promptWording(approval: Approval, consoleUrl: string, nowMs: num
   };
 }
 
-export const STATE_WORDS: Record<CallState, string> = {
+const STATE_WORDS: Record<CallState, string> = {
   pending: "is waiting for you.",
   approved: "was approved, and has not run yet.",
   running: "was approved, and is running.",

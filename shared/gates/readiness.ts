@@ -52,7 +52,7 @@ export const Readiness = z.object({
 });
 export type Readiness = z.infer<typeof Readiness>;
 
-export type Maturity = "Reference design" | "Implemented" | "Verified";
+type Maturity = "Reference design" | "Implemented" | "Verified";
 
 export interface CapabilityStatus extends Readiness {
   configured: boolean;

@@ -7,7 +7,7 @@ const TYPE = "pantheon-request+jwt";
 const LIFETIME_S = 60;
 const CLOCK_TOLERANCE_S = 30;
 
-export interface Signable {
+interface Signable {
   method: string;
   path: string;
   body: string | Uint8Array;

@@ -1,6 +1,6 @@
 import { ok, type Result, refuse } from "../errors/result.ts";
 
-export const MAX_NESTING = 64;
+const MAX_NESTING = 64;
 
 /** Only a number this long, or with such an exponent, can change on its way through a double. */
 const MAY_ROUND = /\d[\d.]{15}|\d[eE][+-]?\d{3}/;

@@ -16,8 +16,8 @@ export type PageType = (typeof PAGE_TYPES)[number];
 export const CLASSIFICATIONS = ["general", "private", "sensitive"] as const;
 export type Classification = (typeof CLASSIFICATIONS)[number];
 
-export const CANONICAL_STATES = ["candidate", "canonical", "superseded", "archived"] as const;
-export const REVIEW_STATES = ["unreviewed", "reviewed", "needs-review", "contradictory"] as const;
+const CANONICAL_STATES = ["candidate", "canonical", "superseded", "archived"] as const;
+const REVIEW_STATES = ["unreviewed", "reviewed", "needs-review", "contradictory"] as const;
 
 /** Marks text from the open web. It stays on a page after the owner has accepted it. */
 export const UNTRUSTED = "untrusted-external";

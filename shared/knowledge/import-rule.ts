@@ -2,7 +2,7 @@ import { highestOf } from "./conventions.ts";
 import type { Reading } from "./notes.ts";
 import { type PageHead, revisionOf } from "./page.ts";
 
-export type ImportVerdict =
+type ImportVerdict =
   /** The page becomes what the file says. */
   | "take"
   /** Only Pantheon's side has changed. */

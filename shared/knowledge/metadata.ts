@@ -30,7 +30,7 @@ export interface MetadataRules {
   types?: Record<string, PageType>;
 }
 
-export type ReadMetadata =
+type ReadMetadata =
   | { metadata: PageMetadata; title?: string; otherKeys: string; statesClassification: boolean }
   | { flaw: Flaw }
   | { restricted: true };

@@ -10,7 +10,7 @@ import { transcriptFields } from "./transcripts.ts";
 import { Workload } from "./workloads.ts";
 
 /** `dev` has 32 ports, and a Worker may call 32 others in one request. */
-export const MAX_WORKLOADS = 24;
+const MAX_WORKLOADS = 24;
 
 export const EnvironmentSettings = z.object({
   account: Quoted.optional().describe("The Cloudflare account id"),

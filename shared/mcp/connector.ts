@@ -9,7 +9,7 @@ import { outcomeOf } from "./outcome.ts";
 
 export { outcomeOf };
 
-export const MAX_LIST_PAGES = 1000;
+const MAX_LIST_PAGES = 1000;
 
 const UNREADABLE_LIST = refuse(
   "connector_unavailable",

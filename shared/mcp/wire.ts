@@ -63,7 +63,7 @@ export type Exchange =
   /** No reply. The server may or may not have acted. */
   | { kind: "lost"; timedOut?: boolean };
 
-export interface RpcRequest {
+interface RpcRequest {
   method: string;
   params: Message;
   timeoutMs: number;

@@ -1,7 +1,7 @@
 import type { ErrorCode } from "../errors/error.ts";
 import { type Refusal, refuse } from "../errors/result.ts";
 
-export type Stage = "fetch" | "normalisation" | "storage" | "delivery";
+type Stage = "fetch" | "normalisation" | "storage" | "delivery";
 
 /** A refusal that says which step failed. Its message is our own words, so an agent may read it. */
 export interface Failure extends Refusal {

@@ -22,7 +22,7 @@ export interface Validators {
   headers: Record<string, string>;
 }
 
-export interface Fetched {
+interface Fetched {
   /** As served, less the compression. */
   bytes: Uint8Array;
   contentType: string;

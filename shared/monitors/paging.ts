@@ -1,4 +1,4 @@
-export const PAGE_LENGTH = 20_000;
+const PAGE_LENGTH = 20_000;
 
 export interface TextPage {
   text: string;

@@ -10,7 +10,7 @@ export interface Upstream {
   timeoutMs: number;
 }
 
-export interface UpstreamRequest {
+interface UpstreamRequest {
   method?: string;
   headers?: Record<string, string>;
   body?: string | Uint8Array;

@@ -4,7 +4,7 @@ import { suggest } from "../manifest/suggest.ts";
 import { EACH, membersAt } from "../tools/arguments.ts";
 
 /** The arguments that an entry names: those that are fixed, and for each rule those that it reads. */
-export interface Named {
+interface Named {
   fixed: string[];
   rules: string[][][];
 }

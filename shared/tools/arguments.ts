@@ -3,7 +3,7 @@ import { ok, type Result, refuse } from "../errors/result.ts";
 import { describeProblems } from "../errors/validate.ts";
 import { isObject, type JsonObject } from "../json/canonical.ts";
 
-export type ArgumentCheck = (args: JsonObject) => Result;
+type ArgumentCheck = (args: JsonObject) => Result;
 
 const DRAFTS: [mark: RegExp, draft: SchemaDraft][] = [
   [/draft-04/, "4"],

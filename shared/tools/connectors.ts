@@ -16,7 +16,7 @@ import { scrubbed } from "./scrubbed-connector.ts";
 /** A short `timeout` is meant for calls. A server that has only just started needs this long to say hello. */
 const MIN_HANDSHAKE_MS = 5 * SECOND_MS;
 
-export interface ConnectorOptions extends Pick<McpClientOptions, "onToolsChanged"> {
+interface ConnectorOptions extends Pick<McpClientOptions, "onToolsChanged"> {
   reference: string;
   env: Bindings;
   memory: Memory;

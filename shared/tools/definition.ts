@@ -6,7 +6,7 @@ import type { Connector, ToolDefinition } from "./connector.ts";
 
 /** A pin's row holds two definitions, and at most 2 MB. */
 export const MAX_DEFINITION_BYTES = 900 * 1024;
-export const MAX_SCHEMA_NESTING = 100;
+const MAX_SCHEMA_NESTING = 100;
 
 export interface Offered extends ToolDefinition {
   /** The risk that the upstream claims. It informs `tools import`, and never a decision. */

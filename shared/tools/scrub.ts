@@ -2,7 +2,7 @@ import { isObject } from "../json/canonical.ts";
 import { parseKeepingDigits } from "../json/exact.ts";
 
 /** A shorter value is as likely to be an ordinary word of the result. */
-export const MIN_SECRET_LENGTH = 6;
+const MIN_SECRET_LENGTH = 6;
 
 const MARK = "[secret]";
 

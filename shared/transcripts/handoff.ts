@@ -15,7 +15,7 @@ export const Checkpoint = z.strictObject({
 });
 export type Checkpoint = z.infer<typeof Checkpoint>;
 
-export interface Lease {
+interface Lease {
   reference: string;
   workload: string;
   /** The call that took it. Heimdall sends that call again after a crash. */

@@ -73,7 +73,7 @@ export interface MessagesSlice {
   nextOffset?: number;
 }
 
-export function statusRefusal(status: number): Result<never> {
+function statusRefusal(status: number): Result<never> {
   return status === 401 || status === 403
     ? refuse("connector_unavailable", "credential_refused", "Hermes refused the key under `hermes.secret`.")
     : refuse("connector_unavailable", `status_${status}`, `Hermes answered with status ${status}.`);

@@ -13,7 +13,7 @@ export interface Identified {
   busy: boolean;
 }
 
-export type Identity = Identified | "not_allowed" | "not_owner";
+type Identity = Identified | "not_allowed" | "not_owner";
 
 export type EntriesBySession = Map<string, ConversationEntry[]>;
 

@@ -1,7 +1,7 @@
 import { hmac } from "../crypto/hash.ts";
 
 /** Anything shorter would match ordinary words. */
-export const MIN_SECRET_LENGTH = 6;
+const MIN_SECRET_LENGTH = 6;
 const DIGEST_LENGTH = 20;
 
 export type Span = readonly [start: number, end: number];

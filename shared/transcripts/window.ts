@@ -35,7 +35,7 @@ export const TranscriptWindow = z.strictObject({
 });
 export type TranscriptWindow = z.infer<typeof TranscriptWindow>;
 
-export interface WindowSource {
+interface WindowSource {
   key: string;
   sessionId: string;
   sourceClass: string;

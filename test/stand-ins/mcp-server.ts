@@ -1,7 +1,7 @@
 import { text as readBody } from "node:stream/consumers";
 import { LoopbackServer } from "../../cli/gates/loopback.ts";
 
-export const OPEN = { type: "object" };
+const OPEN = { type: "object" };
 
 /**
  * An MCP server written on the bare wire, so that a test can make it behave as real ones do and the SDK's

@@ -4,7 +4,7 @@ import { HermesStandIn } from "../stand-ins/hermes.ts";
 import { SignalStandIn } from "../stand-ins/signal.ts";
 import { freshDeployment, MINIMAL } from "./deployment.ts";
 
-export const JWT_SECRET = "open-webui-signing-secret-0123456789";
+const JWT_SECRET = "open-webui-signing-secret-0123456789";
 
 /** One pixel. */
 export const PNG = Buffer.from(

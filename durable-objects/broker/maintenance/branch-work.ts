@@ -72,7 +72,7 @@ export async function readPath(site: Site, path: string): Promise<Result<object>
   });
 }
 
-export type FileInput = Pick<FileChange, "path" | "content">;
+type FileInput = Pick<FileChange, "path" | "content">;
 
 function checkFiles({ session, repository }: Site, files: FileInput[]): Result {
   for (const file of files) {

@@ -18,7 +18,7 @@ import type { Office } from "../office.ts";
 
 const MAX_NOTES_LENGTH = 20_000;
 
-export interface Found {
+interface Found {
   version: string;
   /** Absent if nothing is newer. */
   change?: { from: Target; to: Target; notes: string };

@@ -1,6 +1,6 @@
 import type { CheckReport } from "../forges/forge.ts";
 
-export interface RequiredCheck {
+interface RequiredCheck {
   name: string;
   state: CheckReport["state"] | "missing";
 }

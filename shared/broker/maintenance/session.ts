@@ -11,7 +11,7 @@ const PROPOSAL_LIFETIME_MS = DAY_MS;
 
 export const MAX_FILE_BYTES = 256 * 1024;
 
-export const ACTIONS = [
+const ACTIONS = [
   "read-diagnostics",
   "create-branch",
   "write-session-branch",
@@ -20,7 +20,7 @@ export const ACTIONS = [
 ] as const;
 export type Action = (typeof ACTIONS)[number];
 
-export const Limits = z.strictObject({
+const Limits = z.strictObject({
   maximum_actions: z.int().min(1).max(500).default(50),
   maximum_worker_runs: z.int().min(1).max(50).default(10).describe("Commits, since each one starts CI"),
   maximum_runtime_seconds: z.int().min(1).max(28_800).default(3600),

@@ -4,7 +4,7 @@ const MAX_LENGTH = 500;
 const REFERENCE =
   /^(?:((?:localhost|[a-zA-Z0-9-]+(?:\.[a-zA-Z0-9-]+)+)(?::\d+)?|[a-zA-Z0-9-]+:\d+)\/)?([a-z0-9][a-z0-9._-]*(?:\/[a-z0-9][a-z0-9._-]*)*)(?::(\w[\w.-]{0,127}))?(?:@(sha256:[0-9a-f]{64}))?$/;
 
-export interface Image {
+interface Image {
   host: string;
   repository: string;
   tag?: string;

@@ -14,7 +14,7 @@ export const ROLLOUT_STATES = [
   "failed",
   "needs-owner",
 ] as const;
-export type RolloutState = (typeof ROLLOUT_STATES)[number];
+type RolloutState = (typeof ROLLOUT_STATES)[number];
 
 /** A new release, a merged commit, or one of the two recoveries. */
 export const ROLLOUT_KINDS = ["update", "commit", "restart", "redeploy"] as const;
@@ -34,7 +34,7 @@ export type Step =
   | "recheck";
 
 /** What the current step has found out so far. */
-export interface Progress {
+interface Progress {
   /** Time spent trying. Time for which Pantheon itself was down does not count against a step. */
   waitedMs: number;
   /** Set before an execution is sent. Any run of it that Komodo started after `afterTs` is ours. */

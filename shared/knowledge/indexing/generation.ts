@@ -27,7 +27,7 @@ export const Generation = z.object({
 });
 export type Generation = z.output<typeof Generation>;
 
-export const PHASES = ["listing", "reading", "confirming", "storing", "validating"] as const;
+const PHASES = ["listing", "reading", "confirming", "storing", "validating"] as const;
 export type Phase = (typeof PHASES)[number];
 
 export interface IndexStatus {

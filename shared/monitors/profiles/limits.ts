@@ -3,7 +3,7 @@ import { Unreadable } from "../failure.ts";
 /** Old pages that never close their tags nest far deeper than any that was designed. */
 export const MAX_MARKUP_DEPTH = 1000;
 export const MAX_DATA_DEPTH = 64;
-export const MAX_NODES = 400_000;
+const MAX_NODES = 400_000;
 
 export function tooDeep(limit: number): Unreadable {
   return new Unreadable("too_deep", `The content is nested more than ${limit} levels deep.`);

@@ -13,7 +13,7 @@ import { tidy } from "./tidy.ts";
 const HEAD_BYTES = 16_384;
 
 /** An event names one of these, and never a type of the source's own wording. The first is the default. */
-export const MEDIA_TYPES = {
+const MEDIA_TYPES = {
   html: ["text/html", "application/xhtml+xml"],
   feed: [
     "application/xml",
@@ -36,7 +36,7 @@ export const MEDIA_TYPES = {
   ],
 } as const satisfies Record<Profile, string[]>;
 
-export interface Normalised {
+interface Normalised {
   profile: Profile;
   mediaType: string;
   text: string;

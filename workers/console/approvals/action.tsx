@@ -9,7 +9,7 @@ import { layOut } from "./argument-layout.ts";
 const LONGEST_UNBOXED = 10_000;
 
 /** A very long value scrolls in a box of its own, so that it cannot bury what comes after it. */
-export const Boxed: FC<{ name: string; text: string; children: Child }> = ({ name, text, children }) =>
+const Boxed: FC<{ name: string; text: string; children: Child }> = ({ name, text, children }) =>
   text.length <= LONGEST_UNBOXED ? (
     // biome-ignore lint/complexity/noUselessFragments: a child need not be an element
     <>{children}</>

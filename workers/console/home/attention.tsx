@@ -6,7 +6,7 @@ import { type Attention, type Env, type Section, settings } from "../context.ts"
 const MAX_OF_A_SECTION = 8;
 const LONGEST_LINE = 240;
 
-export interface Gathered {
+interface Gathered {
   items: Attention[];
   /** The sections that could not say what waits in them. */
   failed: string[];
