@@ -63,7 +63,8 @@ export class GrafanaCopy {
     } else if (status === 400 || status === 413) {
       // Sending these again would get the same answer, and hold up all that follow.
       this.#memory.set("grafana", { position: reached, sent, rejected: rejected + records.length });
-    } else if (status !== undefined && status < 300) {
+    } else if (status === 200 || status === 204) {
+      // Not any 2xx: Loki answers 260 while ingestion is blocked, and stores nothing.
       this.#memory.set("grafana", { position: reached, sent: sent + records.length, rejected });
     } else {
       const problem = status === undefined ? "cannot be reached" : `answers ${status}`;

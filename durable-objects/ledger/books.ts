@@ -9,6 +9,7 @@ import { envelope } from "../../shared/platform/envelope.ts";
 import { SECOND_MS, within } from "../../shared/platform/time.ts";
 import type { Memory } from "../../shared/tools/connector.ts";
 import type { AuditStream } from "../base/audit-stream.ts";
+import { Cached } from "../base/cached.ts";
 import type { Outbox } from "../base/outbox.ts";
 import { CallStore } from "./call-store.ts";
 import { Commits } from "./commits.ts";
@@ -34,6 +35,9 @@ export class Books {
   readonly calls: CallStore;
   readonly commits: Commits;
   readonly #announces: boolean;
+  readonly #stops = new Cached(
+    () => this.memory.get<Stops>("stops") ?? { paused: false, locked: false, held: false },
+  );
   readonly #endings = new Map<string, PromiseWithResolvers<void>>();
 
   constructor({ storage, settings, memory, outbox, audit, announcements }: Parts) {
@@ -55,7 +59,12 @@ export class Books {
   }
 
   get stops(): Stops {
-    return this.memory.get<Stops>("stops") ?? { paused: false, locked: false, held: false };
+    return this.#stops.value;
+  }
+
+  set stops(stops: Stops) {
+    this.memory.set("stops", stops);
+    this.#stops.forget();
   }
 
   /** Call it inside a transaction. */

@@ -83,7 +83,7 @@ export class Controls {
     const before = this.#books.stops;
     const after = changeStops(before, change);
     if (!after.ok) return after;
-    this.#books.memory.set("stops", after.value);
+    this.#books.stops = after.value;
     for (const stop of ["locked", "paused", "held"] as const) {
       if (before[stop] === after.value[stop]) continue;
       const event_type = STOP_EVENTS[stop][after.value[stop] ? 1 : 0];

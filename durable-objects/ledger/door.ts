@@ -2,12 +2,16 @@ import type { KeyRequest } from "../../shared/calls/service.ts";
 import { newId } from "../../shared/crypto/ids.ts";
 import { ok, type Refusal, type Result, refuse } from "../../shared/errors/result.ts";
 import { type Identity, type KeyRecord, NOT_AUTHENTICATED } from "../../shared/identity/credentials.ts";
-import { MINUTE_MS, timestamp } from "../../shared/platform/time.ts";
+import { MINUTE_MS, SECOND_MS, timestamp } from "../../shared/platform/time.ts";
 import { spend } from "../../shared/policy/rate.ts";
+import { Cached } from "../base/cached.ts";
 import type { Books } from "./books.ts";
 
 /** A key's last use is kept to the minute, which spares most calls a write. */
 const LAST_USE_STEP_MS = MINUTE_MS;
+
+/** The rate limit is saved in steps too. A crash forgives at most this much of it. */
+const RATE_STEP_MS = SECOND_MS;
 
 const RATE_LIMITED = refuse(
   "rate_limited",
@@ -30,10 +34,19 @@ type KeyRow = {
 export class Door {
   readonly #sql: SqlStorage;
   readonly #books: Books;
+  readonly #unrevoked = new Cached(() => {
+    const rows = this.#sql.exec<KeyRow>("SELECT * FROM keys WHERE revoked_at IS NULL").toArray();
+    return new Map(rows.map((row) => [row.key_id, row]));
+  });
+  /** When the rate limit's bucket will be empty: as it stands, and as last saved. */
+  #emptyAtMs: number;
+  #savedEmptyAtMs: number;
 
   constructor(sql: SqlStorage, books: Books) {
     this.#sql = sql;
     this.#books = books;
+    this.#savedEmptyAtMs = books.memory.get<number>("rate") ?? 0;
+    this.#emptyAtMs = this.#savedEmptyAtMs;
   }
 
   /** Whether `enter` would let a call in now. It changes nothing. */
@@ -51,14 +64,18 @@ export class Door {
       return this.#turnAway({ ...NOT_AUTHENTICATED, reason: "replayed" });
     }
     if (nowMs - (key.value.last_used_at ?? 0) >= LAST_USE_STEP_MS) {
-      this.#sql.exec("UPDATE keys SET last_used_at = ? WHERE key_id = ?", nowMs, identity.keyId);
+      this.#changeKeys("UPDATE keys SET last_used_at = ? WHERE key_id = ?", nowMs, identity.keyId);
       this.#sql.exec("DELETE FROM nonces WHERE expires_at < ?", nowMs);
     }
     if (!isCall) return ok(null);
 
     const emptyAtMs = this.#afterOneMore(nowMs);
     if (emptyAtMs === null) return this.#turnAway(RATE_LIMITED);
-    this.#books.memory.set("rate", emptyAtMs);
+    this.#emptyAtMs = emptyAtMs;
+    if (emptyAtMs - Math.max(this.#savedEmptyAtMs, nowMs) >= RATE_STEP_MS) {
+      this.#books.memory.set("rate", emptyAtMs);
+      this.#savedEmptyAtMs = emptyAtMs;
+    }
     return ok(null);
   }
 
@@ -71,11 +88,11 @@ export class Door {
     const keyId = newId("key");
     const insert =
       "INSERT INTO keys (key_id, kind, certificate, created_at, expires_at) VALUES (?, ?, ?, ?, ?)";
-    this.#sql.exec(insert, keyId, kind, certificate ?? null, nowMs, lifetimeMs ? nowMs + lifetimeMs : null);
+    this.#changeKeys(insert, keyId, kind, certificate ?? null, nowMs, lifetimeMs ? nowMs + lifetimeMs : null);
     this.#note("key.issued", keyId);
     if (replaces) {
       const shorten = "UPDATE keys SET expires_at = min(coalesce(expires_at, ?1), ?1) WHERE key_id = ?2";
-      this.#sql.exec(shorten, nowMs + replaces.overlapMs, replaces.key_id);
+      this.#changeKeys(shorten, nowMs + replaces.overlapMs, replaces.key_id);
       this.#note("key.rotated", replaces.key_id);
     }
     return keyId;
@@ -84,7 +101,7 @@ export class Door {
   /** What a revoked key asked for is no longer wanted either. */
   revoke(keyId: string): boolean {
     const revoke = "UPDATE keys SET revoked_at = coalesce(revoked_at, ?) WHERE key_id = ?";
-    if (this.#sql.exec(revoke, Date.now(), keyId).rowsWritten === 0) return false;
+    if (!this.#changeKeys(revoke, Date.now(), keyId)) return false;
     this.#note("key.revoked", keyId);
     this.#books.cancelWhere((call) => call.keyId === keyId, KEY_REVOKED);
     return true;
@@ -105,9 +122,15 @@ export class Door {
       }));
   }
 
+  /** Says whether any row changed. */
+  #changeKeys(statement: string, ...values: SqlStorageValue[]): boolean {
+    this.#unrevoked.forget();
+    return this.#sql.exec(statement, ...values).rowsWritten > 0;
+  }
+
   #liveKey({ keyId, certificate }: Identity, nowMs: number): Result<KeyRow> {
-    const [key] = this.#sql.exec<KeyRow>("SELECT * FROM keys WHERE key_id = ?", keyId).toArray();
-    if (!key || key.revoked_at !== null) return { ...NOT_AUTHENTICATED, reason: "key_revoked" };
+    const key = this.#unrevoked.value.get(keyId);
+    if (!key) return { ...NOT_AUTHENTICATED, reason: "key_revoked" };
     if (key.expires_at !== null && nowMs >= key.expires_at)
       return { ...NOT_AUTHENTICATED, reason: "key_expired" };
     const mayGoAlone =
@@ -127,7 +150,7 @@ export class Door {
   }
 
   #afterOneMore(nowMs: number): number | null {
-    return spend(this.#books.settings.rateLimit, this.#books.memory.get<number>("rate") ?? 0, nowMs);
+    return spend(this.#books.settings.rateLimit, this.#emptyAtMs, nowMs);
   }
 
   #turnAway(refusal: Refusal, count = 1): Refusal {

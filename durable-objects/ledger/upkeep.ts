@@ -1,4 +1,5 @@
 import { type Call, isOpen } from "../../shared/calls/call.ts";
+import type { Stops } from "../../shared/calls/service.ts";
 import { refuse } from "../../shared/errors/result.ts";
 import { HOUR_MS } from "../../shared/platform/time.ts";
 import type { JobResult } from "../base/outbox.ts";
@@ -39,7 +40,7 @@ export class Upkeep {
 
   /** After the backup, any open call may have been approved and sent, and any key revoked. */
   afterRestore(): void {
-    const { audit, calls, memory, settings, stops } = this.#books;
+    const { audit, calls, memory, settings } = this.#books;
     const nowMs = Date.now();
     const note = (event_type: string, key_id?: string): void =>
       void audit.append({
@@ -50,7 +51,7 @@ export class Upkeep {
         key_id,
       });
 
-    memory.set("stops", { ...stops, paused: true, held: false });
+    this.#books.stops = { locked: memory.get<Stops>("stops")?.locked ?? false, paused: true, held: false };
     note("ledger.paused");
     this.#sql.exec("DELETE FROM jobs WHERE kind = 'announce'");
     for (const call of calls.unfinished().filter(isOpen)) {

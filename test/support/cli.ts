@@ -1,27 +1,19 @@
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll } from "vitest";
+
 import { stringify } from "yaml";
 import { until } from "../../cli/gates/until.ts";
 import { Agent } from "../../cli/operator/agent.ts";
 import { consoleAt } from "../../cli/operator/local-file.ts";
 import { reservePorts } from "../../cli/stack/ports.ts";
 import { MINIMAL } from "./deployment.ts";
+import { tempFolder } from "./temp-folders.ts";
 
 export const LAUNCHER = join(import.meta.dirname, "../../cli/launch/pantheon.mjs");
 
-const folders = [];
-afterAll(() => {
-  for (const folder of folders.splice(0)) rmSync(folder, { recursive: true, force: true });
-});
-
-export function tempFolder() {
-  folders.push(mkdtempSync(join(tmpdir(), "pantheon-test-")));
-  return folders.at(-1);
-}
+export { tempFolder };
 
 export function writeManifest(dir, manifest) {
   writeFileSync(
