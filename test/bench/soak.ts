@@ -1,8 +1,9 @@
-// Loads a Ledger with 500 tools for some minutes, watching memory, then compares it with a fresh, small one.
+// Loads a Ledger with 500 tools for ten minutes and a million records, watching memory, then compares it with a fresh, small one.
 import { execFileSync } from "node:child_process";
 import { decisionLatency, startEcho, startHeimdall } from "./gateway/heimdall.ts";
 import { compare, load, report } from "./gateway/load.ts";
 
+const RECORDS = 1_000_000;
 const minutes = Number(process.argv[2] ?? 10);
 
 const runtimeMegabytes = () => {
@@ -17,7 +18,7 @@ const large = await startHeimdall(wide);
 let small;
 try {
   let records = 0;
-  for (let minute = 1; minute <= minutes; minute++) {
+  for (let minute = 1; minute <= minutes || records < RECORDS; minute++) {
     const { count, perSecond } = await load(large.overMcp, 32, 60_000);
     records += 2 * count;
     console.log(
