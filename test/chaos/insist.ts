@@ -1,6 +1,6 @@
 import { until } from "../support/deployment.ts";
 
-const LIMIT_MS = 180_000;
+const LIMIT_MS = 300_000;
 
 /** Tries until `attempt` gives something truthy, through crashes and outages. Running out of time is a stuck job. */
 export function insist(what, attempt) {

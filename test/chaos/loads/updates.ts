@@ -15,7 +15,8 @@ export async function updates() {
     return answer;
   };
   const { broker } = world.manifest();
-  broker.components.ody.health.grace = "8s";
+  // Only time spent looking counts towards it, and there is little of that between two kills.
+  broker.components.ody.health.grace = "2s";
   const states = [];
 
   return {
@@ -43,7 +44,8 @@ export async function updates() {
       assert.equal(call.state, "succeeded", call.message);
       const { state, steps } = await insist("a rollout", async () => {
         const proposal = await content("update.status", { proposal_id });
-        return proposal.steps.length > 0 && proposal.remaining_steps.length === 0 && proposal;
+        if (proposal.steps.length > 0 && proposal.remaining_steps.length === 0) return proposal;
+        throw new Error(JSON.stringify(proposal));
       });
       states.push(state);
 
