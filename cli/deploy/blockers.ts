@@ -1,18 +1,12 @@
-import ipaddr from "ipaddr.js";
+import { isPublic } from "../../shared/monitors/address.ts";
 import { ACCESS_SECRETS } from "../operator/deployed.ts";
 import type { Plan } from "../plan/plan.ts";
 import { missingSecrets } from "../plan/render.ts";
 
-const HOME_NAME = /^[^.]+$|\.(localhost|local|internal|lan|home|home\.arpa|ts\.net)$/;
-
 /** Whether Cloudflare could reach this without a tunnel, and without showing its credential on the way. */
-function isPublicHttps(url: string): boolean {
-  const { protocol, hostname } = new URL(url);
-  const host = hostname.replace(/^\[|\]$|\.$/g, "");
-  return (
-    protocol === "https:" &&
-    (ipaddr.isValid(host) ? ipaddr.process(host).range() === "unicast" : !HOME_NAME.test(host))
-  );
+function isPublicHttps(address: string): boolean {
+  const url = new URL(address);
+  return url.protocol === "https:" && isPublic(url) && !url.hostname.endsWith(".ts.net");
 }
 
 /** All that rules a real deploy out. It needs no network. */
