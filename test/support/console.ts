@@ -42,8 +42,8 @@ export async function clearQueue(stack) {
 
 const OUTAGE = `
 import { WorkerEntrypoint } from "cloudflare:workers";
-class Throws extends WorkerEntrypoint {}
-class Hangs extends WorkerEntrypoint {}
+export class Throws extends WorkerEntrypoint {}
+export class Hangs extends WorkerEntrypoint {}
 for (const method of ["approvals", "status", "detail", "decide"]) {
   Hangs.prototype[method] = () => scheduler.wait(60_000);
 }
