@@ -11,7 +11,7 @@ import { transcripts } from "./loads/transcripts.ts";
 import { updates } from "./loads/updates.ts";
 
 const KILLS = Number(process.argv[2] ?? 200);
-const MAX_UPTIME_MS = 1600;
+const MAX_UPTIME_MS = 1200;
 
 setTimeout(() => assert.fail("The run took too long."), 300_000 + KILLS * 10_000).unref();
 

@@ -41,6 +41,12 @@ export async function updates() {
       const asked = await finalAnswer(agent, "update.apply", { proposal_id });
       await decide(stack, asked, "approve_once");
       const call = await ending(agent, asked);
+      if (call.state === "failed" && call.code === "connector_unavailable") {
+        // Komodo failed as the call began, and the agent is told that nothing ran. That must be true.
+        const { steps, state } = await content("update.status", { proposal_id });
+        assert.deepEqual([state, steps, deployed], ["awaiting-approval", [], []]);
+        return states.push("not started");
+      }
       assert.equal(call.state, "succeeded", call.message);
       const { state, steps } = await insist("a rollout", async () => {
         const proposal = await content("update.status", { proposal_id });
