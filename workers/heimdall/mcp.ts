@@ -20,6 +20,7 @@ import { parseExact, parseKeepingDigits } from "../../shared/json/exact.ts";
 import { mcpName } from "../../shared/tools/names.ts";
 import type { Authenticated } from "./authenticate.ts";
 import { type Env, ledgerOf } from "./env.ts";
+import { plainCallId } from "./plain-call.ts";
 
 const SERVER_INFO = { name: "heimdall", version: "1" };
 
@@ -116,10 +117,19 @@ async function withResult(response: Response, result: CallToolResult): Promise<R
   const envelope = await response.json<{ result: CallToolResult }>();
   const { _meta, resultType } = envelope.result;
   const whole = { ...result, resultType, _meta: _meta ? { ...result._meta, ..._meta } : result._meta };
-  // The 2025 revisions carry only an object here.
-  if (!resultType && whole.structuredContent !== undefined && !isObject(whole.structuredContent))
-    whole.structuredContent = { result: whole.structuredContent };
-  return Response.json({ ...envelope, result: whole });
+  return Response.json({ ...envelope, result: resultType ? whole : for2025(whole) });
+}
+
+/** The 2025 revisions carry only an object as structured content. */
+function for2025(result: CallToolResult): CallToolResult {
+  const { structuredContent } = result;
+  return structuredContent === undefined || isObject(structuredContent)
+    ? result
+    : { ...result, structuredContent: { result: structuredContent } };
+}
+
+function isStranger(reply: Reply | undefined): boolean {
+  return reply?.ok === false && reply.refusal.code === "authentication_failed";
 }
 
 export async function serveMcp(
@@ -141,6 +151,14 @@ export async function serveMcp(
     if (!entered.ok) return errorResponse(entered);
   }
 
+  const id = params && plainCallId(request, message);
+  if (params && id !== undefined) {
+    const plain = await call(env, identity, params, exact);
+    return isStranger(plain)
+      ? errorResponse(NOT_AUTHENTICATED)
+      : Response.json({ jsonrpc: "2.0", id, result: for2025(resultOf(plain)) });
+  }
+
   let reply: Reply | undefined;
   const server = new Server(SERVER_INFO, { capabilities: { tools: {} }, instructions: INSTRUCTIONS });
   if (params) {
@@ -155,7 +173,6 @@ export async function serveMcp(
   }
 
   const response = await answer(server, request, message);
-  const isStranger = reply?.ok === false && reply.refusal.code === "authentication_failed";
-  if (isStranger) return errorResponse(NOT_AUTHENTICATED);
+  if (isStranger(reply)) return errorResponse(NOT_AUTHENTICATED);
   return reply ? withResult(response, resultOf(reply)) : response;
 }
