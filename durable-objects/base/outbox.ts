@@ -34,6 +34,7 @@ export class Outbox {
   /** The jobs under way. One that is added again meanwhile has the time at which it is next due. */
   readonly #running = new Map<string, number | undefined>();
   #armQueued = false;
+  #ranAtMs = 0;
 
   constructor(storage: DurableObjectStorage) {
     this.#storage = storage;
@@ -49,7 +50,7 @@ export class Outbox {
   add(kind: string, key: string, dueAtMs: number, payload: unknown = null): void {
     const id = `${kind} ${key}`;
     if (this.#running.has(id)) this.#running.set(id, Math.min(this.#running.get(id) ?? dueAtMs, dueAtMs));
-    const { rowsWritten } = this.#storage.sql.exec(
+    this.#storage.sql.exec(
       `INSERT INTO jobs (kind, key, payload, due_at) VALUES (?, ?, ?, ?)
        ON CONFLICT DO UPDATE SET due_at = excluded.due_at WHERE excluded.due_at < due_at`,
       kind,
@@ -57,7 +58,8 @@ export class Outbox {
       JSON.stringify(payload),
       Math.ceil(dueAtMs),
     );
-    if (rowsWritten > 0) this.#armSoon();
+    // Also when the job was there already: the runtime drops an alarm that has failed too often.
+    this.#armSoon();
   }
 
   cancel(kind: string, key: string): void {
@@ -66,9 +68,9 @@ export class Outbox {
 
   /** Starts what is due, and awaits none of it: alarms run one at a time, so a slow job would hold up the rest. */
   runDue(): void {
-    const nowMs = Date.now();
+    this.#ranAtMs = Date.now();
     for (const row of this.#waiting()) {
-      if (row.due_at <= nowMs && this.#running.size < MAX_RUNNING_JOBS) void this.#run(row);
+      if (row.due_at <= this.#ranAtMs && this.#running.size < MAX_RUNNING_JOBS) void this.#run(row);
     }
     this.#armSoon();
   }
@@ -122,7 +124,8 @@ export class Outbox {
         nextMs ?? Infinity,
         this.#running.size > 0 ? Date.now() + HEARTBEAT_MS : Infinity,
       );
-      if (atMs < Infinity) void this.#storage.setAlarm(Math.max(atMs, Date.now()));
+      // The runtime takes the time of the alarm that is ringing for no change, and would never ring again.
+      if (atMs < Infinity) void this.#storage.setAlarm(Math.max(atMs, this.#ranAtMs + 1));
     });
   }
 }
