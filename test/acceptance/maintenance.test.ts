@@ -394,6 +394,20 @@ describe("merging maintenance work", () => {
     expect(world.homelab.files("main")["config/app.yaml"].content).toBe(HOMELAB["config/app.yaml"]);
   });
 
+  it("keeps the approval if the forge looks for conflicts again just as the merge begins", async () => {
+    conclude(await openPullRequest(), "success");
+    const asked = await session.call("merge");
+    let reads = 0;
+    world.github.around = (request, carryOut) => {
+      if (request.startsWith("GET /pulls/")) world.homelab.pulls.at(-1).mergeable = ++reads !== 2;
+      return carryOut();
+    };
+
+    await stack.decide(asked, "approve_once");
+
+    expect((await answerOf(ody.outcome(asked))).merged_commit).toBe(headOf("main"));
+  });
+
   it("tells the owner, and will not deploy, if the base moves in the instant of the merge", async () => {
     conclude(await openPullRequest(), "success");
     world.github.around = (request, carryOut) => {

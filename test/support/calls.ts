@@ -1,7 +1,7 @@
 /** What a call, or the outcome of one, gave. A refusal is thrown, with its message. */
 export async function answerOf(call) {
-  const { result, code, safe_message } = await call;
-  if (!result) throw new Error(`${code}: ${safe_message}`);
+  const { result, code, safe_message, message = safe_message } = await call;
+  if (!result) throw new Error(`${code}: ${message}`);
   return result.structuredContent;
 }
 

@@ -85,7 +85,7 @@ export async function startGitea() {
     if (!response.ok) throw new Error(`${path}: ${response.status} ${await response.text()}`);
     return response.json();
   }
-  return { url, token, api, stop };
+  return { url, token, api, stop, finishBackgroundWork: () => run("manager flush-queues") };
 }
 
 /** A real OCI registry. `push` stores an index of two platforms under a tag, and gives the index's digest. */

@@ -24,6 +24,7 @@ async function release(version, types, behaviour = {}, fields = {}) {
 
 /** Gitea works out in the background whether a pull request can be merged. */
 async function askToMerge() {
+  await gitea.finishBackgroundWork();
   return until(
     async () => {
       const asked = await session.call("merge");

@@ -3,9 +3,13 @@ import { judgeChecks } from "../../../shared/broker/maintenance/checks.ts";
 import { hashJson } from "../../../shared/crypto/hash.ts";
 import { ok, type Result, refuse } from "../../../shared/errors/result.ts";
 import type { Json } from "../../../shared/json/canonical.ts";
+import { SECOND_MS } from "../../../shared/platform/time.ts";
 import type { Prepared } from "../../../shared/tools/connector.ts";
 import { BRANCH_MOVED, baseHead } from "./branch-work.ts";
 import type { Effect, Site, WritePlan } from "./workbench.ts";
+
+/** By now the approval is spent, so a forge that has just begun to look for conflicts again is waited for. */
+const MERGEABLE_WAITS_MS = [SECOND_MS, 3 * SECOND_MS, 9 * SECOND_MS];
 
 const NO_PULL_REQUEST = refuse(
   "conflict",
@@ -106,7 +110,12 @@ export async function planMerge(site: Site, facts: Json, isRetry: boolean): Prom
   const approved = facts as MergeFacts;
   const earlier = isRetry && (await mergedEffect(site, approved));
   if (earlier) return ok(earlier);
-  const now = await prepareMerge(site);
+  let now = await prepareMerge(site);
+  for (const waitMs of MERGEABLE_WAITS_MS) {
+    if (now !== NOT_MERGEABLE) break;
+    await scheduler.wait(waitMs);
+    now = await prepareMerge(site);
+  }
   if (!now.ok) return now;
   if (hashJson(now.value.facts) !== hashJson(approved)) return CHANGED;
   return ok(async () => {
