@@ -12,7 +12,6 @@ export interface Action {
   arguments: JsonObject;
   prepared: Prepared;
   argumentHash: string;
-  hash: string;
 }
 
 const NOTHING_TO_RESOLVE: Result<Prepared> = ok({ facts: null });
@@ -24,28 +23,26 @@ const PREPARE_FAILED = refuse(
 
 /** Read-only. It runs when a call is asked for, and again before an approved one is sent. */
 export async function prepareAction(tool: Tool, args: JsonObject, cause: Cause): Promise<Result<Action>> {
-  const { policy, connector, definitionHash } = tool;
+  const { policy, connector } = tool;
   const prepared =
     (await connector.prepare?.(policy.upstreamName, args, cause).catch((error) => {
       logFailure("Preparing a call", error);
       return PREPARE_FAILED;
     })) ?? NOTHING_TO_RESOLVE;
   if (!prepared.ok) return prepared;
+  return ok({ tool, arguments: args, prepared: prepared.value, argumentHash: hashJson(args) });
+}
 
-  const argumentHash = hashJson(args);
+/** All that an approval binds. */
+export function actionHash({ tool, argumentHash, prepared }: Action): string {
+  const { policy, connector, definitionHash } = tool;
   const bound = [
     policy.tool,
     argumentHash,
     connector.reference,
     policy.version,
     definitionHash,
-    hashJson(prepared.value.facts),
+    hashJson(prepared.facts),
   ];
-  return ok({
-    tool,
-    arguments: args,
-    prepared: prepared.value,
-    argumentHash,
-    hash: sha256(bound.join("\n")),
-  });
+  return sha256(bound.join("\n"));
 }

@@ -25,7 +25,7 @@ import {
 } from "../../shared/policy/policy.ts";
 import { BUILT_IN_TOOLS } from "../../shared/tools/built-in-tools.ts";
 import { STATUS_TOOL } from "../../shared/tools/names.ts";
-import { type Action, prepareAction } from "./action.ts";
+import { type Action, actionHash, prepareAction } from "./action.ts";
 import type { Books } from "./books.ts";
 import type { Catalogue } from "./catalogue.ts";
 import type { Door } from "./door.ts";
@@ -170,7 +170,7 @@ export class Admission {
       policyVersion: policy.version,
       argumentHash: action.argumentHash,
       intentKey: isPlainRead ? "" : sha256(`${policy.tool}\n${action.argumentHash}`),
-      actionHash: action.hash,
+      actionHash: isPlainRead ? "" : actionHash(action),
       summary: isPlainRead
         ? ""
         : summarize(this.#books.settings.workload, policy.tool, action.arguments, action.prepared.summary),

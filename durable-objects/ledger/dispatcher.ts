@@ -9,7 +9,7 @@ import { SECOND_MS } from "../../shared/platform/time.ts";
 import { BUILT_IN_TOOLS } from "../../shared/tools/built-in-tools.ts";
 import type { Outcome } from "../../shared/tools/connector.ts";
 import type { Job, JobResult } from "../base/outbox.ts";
-import { type Action, prepareAction } from "./action.ts";
+import { type Action, actionHash, prepareAction } from "./action.ts";
 import type { Books } from "./books.ts";
 import type { Catalogue, Tool } from "./catalogue.ts";
 
@@ -111,7 +111,7 @@ export class Dispatcher {
       const latest = this.#books.calls.find(approved.id);
       if (latest?.state !== "approved" || stopRefusal(this.#books.stops)) return undefined;
       return this.#books.record(
-        action.ok ? claim(latest, action.value.hash, Date.now()) : cancel(latest, action, Date.now()),
+        action.ok ? claim(latest, actionHash(action.value), Date.now()) : cancel(latest, action, Date.now()),
       );
     });
     if (!call) return later();

@@ -62,6 +62,7 @@ try {
     })),
     "mcp-proxy": bridge,
     "Heimdall /mcp": heimdall.overMcp,
+    "Heimdall /mcp, 2026": heimdall.overMcp2026,
     "Heimdall /v1/calls": heimdall.overHttp,
   });
   report(results, "Executor");

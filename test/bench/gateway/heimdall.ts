@@ -2,7 +2,7 @@ import { fork } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
 import { freshDeployment } from "../../support/deployment.ts";
-import { httpCaller, mcpCaller, percentile } from "./load.ts";
+import { httpCaller, mcpCaller, percentile, statelessMcpCaller } from "./load.ts";
 
 export const ECHO_UPSTREAM = join(import.meta.dirname, "echo-upstream.ts");
 
@@ -40,6 +40,7 @@ export async function startHeimdall(echo) {
   return {
     stack,
     overMcp: await mcpCaller(`${url}/mcp`, headers, (text) => ({ name: "demo_echo", arguments: { text } })),
+    overMcp2026: statelessMcpCaller(`${url}/mcp`, headers, "demo_echo", (text) => ({ text })),
     overHttp: httpCaller(`${url}/v1/calls`, headers, (text) => ({
       ...request,
       request_id: crypto.randomUUID(),

@@ -51,6 +51,22 @@ export async function mcpCaller(url, headers, paramsOf) {
   }));
 }
 
+/** The same in the 2026 revision, which has no session. */
+export function statelessMcpCaller(url, headers, name, argumentsOf) {
+  const _meta = {
+    "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+    "io.modelcontextprotocol/clientInfo": { name: "bench", version: "1" },
+    "io.modelcontextprotocol/clientCapabilities": {},
+  };
+  const mirrored = { "mcp-protocol-version": "2026-07-28", "mcp-method": "tools/call", "mcp-name": name };
+  return httpCaller(url, { ...headers, ...mirrored }, (text) => ({
+    jsonrpc: "2.0",
+    id: 1,
+    method: "tools/call",
+    params: { name, arguments: argumentsOf(text), _meta },
+  }));
+}
+
 let calls = 0;
 
 /** Keeps `connections` calls in flight for `ms`. */
