@@ -48,6 +48,24 @@ describe("on a phone", () => {
     expect([mail.callsWith("to the dentist").length, mail.callsWith("not this one").length]).toEqual([1, 0]);
   });
 
+  it("a page on another port of this host cannot approve with the cookie that it is sent", async () => {
+    const asked = await ask("with a stolen cookie");
+    const page = await open();
+    await page.waitForResponse((response) => response.request().resourceType() === "fetch");
+    const [{ name, value }] = await page.context().cookies();
+
+    const stolen = await fetch(`${stack.api.url}/approvals/${asked.approval.approval_id}/decision`, {
+      method: "POST",
+      headers: { cookie: `${name}=${value}`, origin: stack.api.url, "pantheon-browser": "a key of its own" },
+      body: new URLSearchParams({ decision: "approve_once" }),
+    });
+
+    expect(stolen.status).toBe(401);
+    await button(page, "Deny").tap();
+    await page.getByText("You denied it.").waitFor();
+    expect(mail.callsWith("with a stolen cookie")).toEqual([]);
+  });
+
   it("everything works without JavaScript", async () => {
     await ask("no script");
     const page = await open({ ...PHONE, javaScriptEnabled: false });

@@ -38,6 +38,13 @@ const OPERATOR_ONLY = refuse(
   "Only the operator can do this, with the `pantheon` command.",
 );
 
+/** The script sends it as a header when it polls, and in the query of each form. */
+const BROWSER_KEY = "pantheon-browser";
+
+function isChange(c: Context<App>): boolean {
+  return c.req.method !== "GET" && c.req.method !== "HEAD";
+}
+
 /** Browsers share cookies between the ports of a host, so two local stacks need two names. */
 function cookieName(c: Context<App>): string {
   return `pantheon_${new URL(c.req.url).port}`;
@@ -52,7 +59,10 @@ async function roleOf(c: Context<App>): Promise<Result<App["Variables"]["role"]>
   if (environment === "local") {
     if (isOperator) return ok("operator");
     const session = getCookie(c, cookieName(c));
-    return session && (await c.env.LOGINS.isSession(envelope(session))) ? ok("owner") : NOT_SIGNED_IN;
+    if (!session) return NOT_SIGNED_IN;
+    const browserKey = c.req.header(BROWSER_KEY) ?? c.req.query(BROWSER_KEY);
+    const visit = { session, browserKey, isChange: isChange(c) };
+    return (await c.env.LOGINS.admits(envelope(visit))) ? ok("owner") : NOT_SIGNED_IN;
   }
 
   const visitor = access && (await verifyAccess(c.req.header("cf-access-jwt-assertion"), access));
@@ -64,9 +74,7 @@ async function roleOf(c: Context<App>): Promise<Result<App["Variables"]["role"]>
 
 /** A browser sends the owner's login by itself, so a change must also come from our own origin. */
 function isCrossSite(c: Context<App>): boolean {
-  return (
-    c.req.method !== "GET" && c.req.method !== "HEAD" && c.req.header("origin") !== new URL(c.req.url).origin
-  );
+  return isChange(c) && c.req.header("origin") !== new URL(c.req.url).origin;
 }
 
 export const requireLogin: MiddlewareHandler<App> = async (c, next) => {

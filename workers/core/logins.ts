@@ -1,6 +1,6 @@
 import { WorkerEntrypoint } from "cloudflare:workers";
 import { MAIN } from "../../durable-objects/base/pantheon-object.ts";
-import type { LockStateService, LoginsService } from "../../shared/identity/logins.ts";
+import type { LockStateService, LoginsService, Visit } from "../../shared/identity/logins.ts";
 import type { Envelope } from "../../shared/platform/envelope.ts";
 import type { Env } from "./env.ts";
 
@@ -21,8 +21,8 @@ export class ConsoleLogins extends LockState implements LoginsService {
     return this.env.LOGINS.getByName(MAIN).redeem(payload);
   }
 
-  isSession({ payload }: Envelope<string>): Promise<boolean> {
-    return this.env.LOGINS.getByName(MAIN).isSession(payload);
+  admits({ payload }: Envelope<Visit>): Promise<boolean> {
+    return this.env.LOGINS.getByName(MAIN).admits(payload);
   }
 
   setLocked({ payload }: Envelope<boolean>): Promise<void> {

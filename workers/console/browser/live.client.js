@@ -15,6 +15,11 @@ const LINGER_MS = 20_000;
 
 const LOCAL_TIME = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
 
+// Any server on this host is sent the login's cookie. Storage belongs to our port alone, so changes need this too.
+const BROWSER_KEY = "pantheon-browser";
+const browserKey = localStorage.getItem(BROWSER_KEY) ?? crypto.randomUUID();
+localStorage.setItem(BROWSER_KEY, browserKey);
+
 const source = document.body.dataset.version ? location.href : "/frame";
 const title = document.title;
 let version = document.body.dataset.version ?? "none";
@@ -177,7 +182,7 @@ function show(fresh) {
 /** Gives what is wrong, or nothing. */
 async function refresh() {
   const response = await fetch(source, {
-    headers: { "pantheon-version": version },
+    headers: { "pantheon-version": version, [BROWSER_KEY]: browserKey },
     // Cloudflare Access answers an ended session with a redirect.
     redirect: "manual",
     signal: AbortSignal.timeout(ANSWER_LIMIT_MS),
@@ -207,11 +212,20 @@ function noteActivity() {
   void poll();
 }
 
+/** @param {Element} element @param {string} attribute */
+function addBrowserKey(element, attribute) {
+  const url = new URL(element.getAttribute(attribute) ?? "", location.href);
+  url.searchParams.set(BROWSER_KEY, browserKey);
+  element.setAttribute(attribute, url.href);
+}
+
 document.addEventListener("submit", (event) => {
-  const button = event.submitter;
-  if (button?.ariaDisabled === "true") event.preventDefault();
+  const { target: form, submitter: button } = event;
+  if (button?.ariaDisabled === "true") return event.preventDefault();
+  if (button?.hasAttribute("formaction")) addBrowserKey(button, "formaction");
+  else if (form instanceof Element && form.matches("[method=post]")) addBrowserKey(form, "action");
   // A double tap would otherwise end on a page that says "already decided".
-  else if (button?.closest(".request")) settle(button);
+  if (button?.closest(".request")) settle(button);
 });
 document.addEventListener("visibilitychange", () => (document.hidden ? sweep() : noteActivity()));
 for (const type of ["pointerdown", "pointermove", "keydown"]) document.addEventListener(type, noteActivity);
