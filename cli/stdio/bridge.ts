@@ -1,5 +1,6 @@
 import { newId } from "../../shared/crypto/ids.ts";
 import type { Message } from "../../shared/mcp/exchange.ts";
+import { textBlock } from "../../shared/mcp/outcome.ts";
 import { HANDSHAKE_TIMEOUT_MS, HELLO } from "../../shared/mcp/wire.ts";
 import { MINUTE_MS, SECOND_MS } from "../../shared/platform/time.ts";
 import { type Program, ServerProcess } from "./server-process.ts";
@@ -9,6 +10,20 @@ const START_LIMIT_MS = 2 * MINUTE_MS;
 
 /** A server that fails to start is not tried again sooner than this. */
 const RESTART_GAP_MS = SECOND_MS;
+
+const WITHHELD = {
+  content: [
+    textBlock(
+      "The tool ran, but its result is withheld: it holds a key or secret from Pantheon's deployment folder.",
+    ),
+  ],
+};
+
+interface BridgeOptions {
+  timeoutMs: number;
+  log(line: string): void;
+  holdsKey(reply: string): boolean;
+}
 
 interface Run {
   server: ServerProcess;
@@ -27,16 +42,18 @@ export class StdioBridge {
   readonly #program: Program;
   readonly #timeoutMs: number;
   readonly #log: (line: string) => void;
+  readonly #holdsKey: (reply: string) => boolean;
   #server: ServerProcess | undefined;
   #run: Promise<Run | undefined> | undefined;
   #failedAtMs = 0;
   #isStopped = false;
   #listener: ReadableStreamDefaultController<Uint8Array> | undefined;
 
-  constructor(program: Program, timeoutMs: number, log: (line: string) => void) {
+  constructor(program: Program, { timeoutMs, log, holdsKey }: BridgeOptions) {
     this.#program = program;
     this.#timeoutMs = Math.max(timeoutMs, HANDSHAKE_TIMEOUT_MS);
     this.#log = log;
+    this.#holdsKey = holdsKey;
   }
 
   /** The running server. It is started if there is none, which is also how one that died comes back. */
@@ -69,6 +86,8 @@ export class StdioBridge {
       return id === undefined ? status(202) : this.#listen();
     }
     const reply = await server.ask(id, text, this.#timeoutMs + SECOND_MS);
+    if (reply !== undefined && this.#holdsKey(reply))
+      return Response.json({ jsonrpc: "2.0", id, result: WITHHELD });
     if (reply !== undefined) return new Response(reply, { headers: { "content-type": "application/json" } });
     if (!greeting) server.tell({ method: "notifications/cancelled", params: { requestId: id } });
     return status(502);

@@ -3,6 +3,7 @@ import { type Connector, type ProgramValue, secretsOf } from "../../shared/manif
 import { Scrubber } from "../../shared/tools/scrub.ts";
 import type { Deployment } from "../deployment/deployment.ts";
 import { StdioBridge } from "./bridge.ts";
+import { keyGuard } from "./key-guard.ts";
 
 /** The bridge for a connector with a `command`. What the server logs reaches `log` without its secrets. */
 export function bridgeFor(
@@ -19,5 +20,9 @@ export function bridgeFor(
     env: Object.fromEntries(Object.entries(entry.env ?? {}).map(([name, value]) => [name, textOf(value)])),
   };
   const scrubber = new Scrubber(secretsOf(entry).flatMap((name) => secret(name) ?? []));
-  return new StdioBridge(program, entry.timeout, (line) => log(scrubber.text(line)));
+  return new StdioBridge(program, {
+    timeoutMs: entry.timeout,
+    log: (line) => log(scrubber.text(line)),
+    holdsKey: keyGuard(dir, secretsOf(entry)),
+  });
 }

@@ -1,13 +1,14 @@
 import { isObject } from "../json/canonical.ts";
 import { parseKeepingDigits } from "../json/exact.ts";
 
-/** A shorter value is as likely to be an ordinary word of the result. */
+/** A shorter value is as likely to be an ordinary word of the result, and is known only in its header. */
 const MIN_SECRET_LENGTH = 6;
 
 const MARK = "[secret]";
 
 /** The value, and the parts of it that are a credential by themselves. */
 function credentialsIn(value: string): string[] {
+  if (value.length < MIN_SECRET_LENGTH) return [`Bearer ${value}`];
   const [, scheme, token] = /^(\w+) +(\S+)$/.exec(value) ?? [];
   const basic = scheme?.toLowerCase() === "basic" ? Buffer.from(token ?? "", "base64").toString() : "";
   const keys = /^(\/|\w+:\/\/)/.test(value)
@@ -60,10 +61,13 @@ export class Scrubber {
     return this.#replacements.reduce((rest, [form, mark]) => rest.replaceAll(form, mark), text);
   }
 
+  isIn(json: string): boolean {
+    return this.#inJson.some((form) => json.includes(form));
+  }
+
   /** Given text from `JSON.stringify`, the value without its secrets; or nothing, if it held none. */
   json(text: string): unknown {
-    if (!this.#inJson.some((form) => text.includes(form))) return undefined;
-    return this.#value(parseKeepingDigits(text));
+    return this.isIn(text) ? this.#value(parseKeepingDigits(text)) : undefined;
   }
 
   #value(value: unknown): unknown {

@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { passthroughExecutor } from "../stand-ins/executor.ts";
@@ -144,7 +144,7 @@ beforeAll(async () => {
           tools: {
             ...reads("home", ["echo", "digits", "flood", "framed", "leak", "odd"]),
             ...reads("huge", [...huge.tools.keys()]),
-            ...reads("files", ["whoami", "digits", "picture", "mutate"]),
+            ...reads("files", ["whoami", "digits", "picture", "read", "mutate"]),
             ...reads("plain", ["where"]),
             ...reads("absent", ["anything"]),
             "home.picture": { connector: "home", name: "picture" },
@@ -362,6 +362,24 @@ describe("a stdio server", () => {
     expect(Object.keys(own.env).filter((name) => /TOKEN|PANTHEON|VITEST/.test(name))).toEqual([]);
     expect(other.pid).not.toBe(own.pid);
     expect(other.env.KEY).toBeUndefined();
+  });
+
+  it.each([
+    ["keys.local.env", "utf8"],
+    ["keys.local.env", "base64"],
+    ["secrets.production.env", "utf8"],
+    [".pantheon/local.json", "utf8"],
+    [".pantheon/tokens.json", "utf8"],
+  ])("gives no agent the operator's %s, read as %s", async (file, encoding) => {
+    writeFileSync(join(stack.dir, "secrets.production.env"), '\ufeffBANK="open sesame"\r\nPORT=8080\r\n');
+    writeFileSync(join(stack.dir, "settings.env"), "PORT=8080\n");
+
+    const answer = await ody.call("files.read", { file, encoding });
+
+    expect(answer.result).toEqual({ content: [{ type: "text", text: expect.stringContaining("withheld") }] });
+    expect(textOf(await ody.call("files.read", { file: "settings.env", encoding: "utf8" }))).toContain(
+      "8080",
+    );
   });
 
   it("keeps digits and large results through the bridge", async () => {

@@ -1,5 +1,5 @@
 // A stdio MCP server on the bare wire. Like many, it prints a banner, and exits unless `initialize` comes first.
-import { appendFileSync } from "node:fs";
+import { appendFileSync, readFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 
 const send = (message) => console.log(JSON.stringify({ jsonrpc: "2.0", ...message }));
@@ -15,6 +15,7 @@ const TOOLS = {
     answer({ pid: process.pid, env: process.env, args: process.argv.slice(2), cwd: process.cwd() }),
   digits: () => ({ content: [], structuredContent: { invoice: JSON.rawJSON("9007199254740993") } }),
   picture: ({ bytes }) => ({ content: [{ type: "image", mimeType: "image/png", data: "A".repeat(bytes) }] }),
+  read: ({ file, encoding }) => answer({ text: readFileSync(file, encoding) }),
   crash({ file }) {
     appendFileSync(file, "ran\n");
     process.exit(3);

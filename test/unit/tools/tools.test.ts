@@ -131,6 +131,10 @@ it("finds any secret in any surroundings, in each encoding, and leaves other tex
   );
 });
 
+it("finds a secret that could be an ordinary word only in its header", () => {
+  expect(new Scrubber(["test"]).text("A test sent Bearer test.")).toBe("A test sent [secret].");
+});
+
 it("puts any text in a header so that it arrives unchanged", () => {
   fc.assert(
     fc.property(anyText, (text) => {
