@@ -1,4 +1,4 @@
-import { reveal } from "../shared/calls/summary.ts";
+import { reveal } from "../shared/text/reveal.ts";
 
 /** Aligned columns. Cells may hold an agent's text, so control characters are spelled out. */
 export function table(rows: string[][]): string {

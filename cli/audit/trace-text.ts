@@ -1,6 +1,6 @@
 import type { Trace } from "../../shared/audit/history.ts";
 import type { AuditRecord } from "../../shared/audit/record.ts";
-import { reveal } from "../../shared/calls/summary.ts";
+import { reveal } from "../../shared/text/reveal.ts";
 import { table } from "../terminal.ts";
 
 const LABELS = {

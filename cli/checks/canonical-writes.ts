@@ -1,15 +1,7 @@
 import type { OpenedDraft } from "../../shared/knowledge/service.ts";
 import type { Capability, Check, Rig } from "../gates/capability.ts";
-import {
-  connectorsCheck,
-  draftOf,
-  pageComponents,
-  pageConfiguration,
-  putPage,
-  readPage,
-  usesAffine,
-  writersOf,
-} from "../knowledge/shelf.ts";
+import { pageComponents, pageConfiguration, usesAffine, writersOf } from "../knowledge/configured.ts";
+import { connectorsCheck, draftOf, putPage, readPage } from "../knowledge/shelf.ts";
 import type { Answer } from "../operator/agent.ts";
 
 async function askToUpdate(rig: Rig, title: string): Promise<{ page_id: string; ask(): Promise<Answer> }> {

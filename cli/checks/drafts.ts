@@ -1,14 +1,7 @@
 import type { Draft } from "../../shared/knowledge/service.ts";
 import type { Capability, Check, Rig } from "../gates/capability.ts";
-import {
-  connectorsCheck,
-  draftOf,
-  pageComponents,
-  pageConfiguration,
-  readPage,
-  usesAffine,
-  workloadsListing,
-} from "../knowledge/shelf.ts";
+import { pageComponents, pageConfiguration, usesAffine, workloadsListing } from "../knowledge/configured.ts";
+import { connectorsCheck, draftOf, readPage } from "../knowledge/shelf.ts";
 
 async function inboxCount({ stack }: Rig, title: string): Promise<number> {
   const { drafts } = await stack.api.get<{ drafts: Draft[] }>("/api/drafts");

@@ -2,16 +2,9 @@ import { MEM0_COMPONENT, Mem0 } from "../../shared/knowledge/search/mem0.ts";
 import type { Candidate } from "../../shared/knowledge/service.ts";
 import type { Manifest } from "../../shared/manifest/manifest.ts";
 import type { Capability, Check, Rig } from "../gates/capability.ts";
+import { canEditPages, pageComponents, pageConfiguration, usesAffine } from "../knowledge/configured.ts";
 import { rebuild } from "../knowledge/rebuild.ts";
-import {
-  canEditPages,
-  directly,
-  pageComponents,
-  pageConfiguration,
-  putHerons,
-  putPage,
-  usesAffine,
-} from "../knowledge/shelf.ts";
+import { directly, putHerons, putPage } from "../knowledge/shelf.ts";
 
 function usesMem0({ knowledge }: Manifest): boolean {
   return knowledge?.search.type === "mem0";

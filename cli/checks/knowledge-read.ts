@@ -1,13 +1,6 @@
 import type { Capability, Check, Rig } from "../gates/capability.ts";
-import {
-  connectorsCheck,
-  pageComponents,
-  pageConfiguration,
-  putHerons,
-  readPage,
-  stagePages,
-  usesAffine,
-} from "../knowledge/shelf.ts";
+import { pageComponents, pageConfiguration, usesAffine } from "../knowledge/configured.ts";
+import { connectorsCheck, putHerons, readPage, stagePages } from "../knowledge/shelf.ts";
 
 async function revisionRead({ first }: Rig, page_id: string, fields = {}): Promise<unknown> {
   return (await first.call("mimir.read", { page_id }, fields)).result?.structuredContent.revision;

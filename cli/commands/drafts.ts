@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
-import { reveal } from "../../shared/calls/summary.ts";
 import { sha256 } from "../../shared/crypto/hash.ts";
 import type { IndexStatus } from "../../shared/knowledge/indexing/generation.ts";
 import type { Draft, OpenedDraft } from "../../shared/knowledge/service.ts";
+import { reveal } from "../../shared/text/reveal.ts";
 import { type Action, CliError, type Command, type Invocation } from "../command.ts";
 import { readText, statePath, writeWhole } from "../files.ts";
 import type { ConsoleClient } from "../operator/console-client.ts";

@@ -1,6 +1,6 @@
 import { stringify } from "yaml";
-import { reveal } from "../../shared/calls/summary.ts";
 import type { Generation, IndexStatus } from "../../shared/knowledge/indexing/generation.ts";
+import { reveal } from "../../shared/text/reveal.ts";
 import type { Command } from "../command.ts";
 import { notesFolderOf } from "../knowledge/folder.ts";
 import { importNotes, remarksOn } from "../knowledge/import.ts";

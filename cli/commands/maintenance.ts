@@ -1,5 +1,5 @@
 import type { MaintenanceSession } from "../../shared/broker/maintenance/session.ts";
-import { reveal } from "../../shared/calls/summary.ts";
+import { reveal } from "../../shared/text/reveal.ts";
 import type { Command } from "../command.ts";
 import { table } from "../terminal.ts";
 

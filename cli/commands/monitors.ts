@@ -1,4 +1,3 @@
-import { reveal } from "../../shared/calls/summary.ts";
 import { describeFailure } from "../../shared/monitors/failure.ts";
 import type {
   CaptureDetail,
@@ -7,6 +6,7 @@ import type {
   MonitorsOverview,
   RunAnswer,
 } from "../../shared/monitors/service.ts";
+import { reveal } from "../../shared/text/reveal.ts";
 import { CliError, type Command } from "../command.ts";
 import { table } from "../terminal.ts";
 

@@ -1,5 +1,5 @@
 import { type FSWatcher, watch } from "node:fs";
-import { reveal } from "../../shared/calls/summary.ts";
+import { reveal } from "../../shared/text/reveal.ts";
 import type { Deployment } from "../deployment/deployment.ts";
 import type { Started } from "../plan/plan.ts";
 import { progress } from "../terminal.ts";

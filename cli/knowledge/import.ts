@@ -1,9 +1,9 @@
 import { existsSync, statSync } from "node:fs";
-import { reveal } from "../../shared/calls/summary.ts";
 import { hashJson, sha256 } from "../../shared/crypto/hash.ts";
 import { NOTE_READER_VERSION, type Reading, readNote } from "../../shared/knowledge/notes.ts";
 import { MAX_PAGE_BYTES } from "../../shared/knowledge/page.ts";
 import type { ImportOutcome, NoteImport } from "../../shared/knowledge/service.ts";
+import { reveal } from "../../shared/text/reveal.ts";
 import { CliError } from "../command.ts";
 import { readText } from "../files.ts";
 import type { ConsoleClient } from "../operator/console-client.ts";

@@ -1,5 +1,4 @@
 import { join } from "node:path";
-import { AFFINE_COMPONENT } from "../../shared/knowledge/affine/connector.ts";
 import { documentText, documentTitle } from "../../shared/knowledge/affine/document.ts";
 import { AffineStore } from "../../shared/knowledge/affine/store.ts";
 import type { Classification } from "../../shared/knowledge/conventions.ts";
@@ -12,6 +11,7 @@ import { secretNamesOf, type Upstream } from "../../shared/platform/upstream.ts"
 import { CliError } from "../command.ts";
 import { writeWhole } from "../files.ts";
 import type { Check, Rig, Stage } from "../gates/capability.ts";
+import { canEditPages, writersOf } from "./configured.ts";
 import { notesFolderOf } from "./folder.ts";
 import { importNotes } from "./import.ts";
 
@@ -29,34 +29,6 @@ interface Shelf {
 }
 
 const shelves = new WeakMap<Stage, Shelf>();
-
-export function usesAffine({ knowledge }: Manifest): boolean {
-  return knowledge?.pages.type === "affine";
-}
-
-export function pageComponents(manifest: Manifest): string[] {
-  return usesAffine(manifest) ? [AFFINE_COMPONENT] : [];
-}
-
-export function pageConfiguration({ knowledge, workloads }: Manifest): unknown {
-  if (knowledge?.pages.type !== "affine") return knowledge?.pages.type;
-  return [
-    knowledge.pages,
-    Object.entries(workloads).flatMap(([name, { affine }]) => (affine ? [[name, affine]] : [])),
-  ];
-}
-
-export function workloadsListing({ workloads }: Manifest, ...tools: string[]): string[] {
-  return Object.keys(workloads).filter((name) => tools.some((tool) => workloads[name]?.tools[tool]));
-}
-
-export function writersOf(manifest: Manifest): string[] {
-  return workloadsListing(manifest, "mimir.draft", "mimir.update", "mimir.supersede", "mimir.trash");
-}
-
-export function canEditPages(manifest: Manifest): boolean {
-  return !usesAffine(manifest) || writersOf(manifest).length > 0;
-}
 
 /** One of the user's upstreams, to be reached from this process. */
 export function directly(

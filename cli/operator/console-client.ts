@@ -5,9 +5,6 @@ import { CliError } from "../command.ts";
 
 const DRAIN_POLL_MS = 100;
 
-/** Nothing answered at the console's address. */
-export class ConsoleUnreachable extends CliError {}
-
 /** The operator's way into a running deployment. */
 export class ConsoleClient {
   readonly url: string;
@@ -27,7 +24,7 @@ export class ConsoleClient {
         redirect: "manual",
       });
     } catch {
-      throw new ConsoleUnreachable(
+      throw new CliError(
         `Nothing answers at ${this.url}. This command needs a running stack: start \`pantheon dev\`, or deploy.`,
       );
     }

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { reveal } from "../../shared/calls/summary.ts";
+import { reveal } from "../../shared/text/reveal.ts";
 import type { ToolChange } from "../../shared/tools/review.ts";
 import { CliError, type Invocation } from "../command.ts";
 import { readText, statePath, writeWhole } from "../files.ts";

@@ -1,11 +1,11 @@
 import * as z from "zod";
-import { reveal } from "../../shared/calls/summary.ts";
 import { isObject, type JsonObject } from "../../shared/json/canonical.ts";
 import { parseExact } from "../../shared/json/exact.ts";
 import type { Workload } from "../../shared/manifest/workloads.ts";
 import { judgeOf } from "../../shared/policy/judge.ts";
 import type { ToolPolicy, Verdict } from "../../shared/policy/policy.ts";
 import { policiesOf } from "../../shared/policy/resolve.ts";
+import { reveal } from "../../shared/text/reveal.ts";
 import { BUILT_IN_TOOLS } from "../../shared/tools/built-in-tools.ts";
 import { CliError, type Invocation } from "../command.ts";
 import { requireTool, requireWorkload } from "./choose.ts";

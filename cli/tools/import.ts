@@ -1,10 +1,10 @@
 import { homedir } from "node:os";
 import { relative, resolve } from "node:path";
-import { reveal } from "../../shared/calls/summary.ts";
 import type { Result } from "../../shared/errors/result.ts";
 import { shortName } from "../../shared/executor/address.ts";
 import { type Connector, secretsOf, type Workload } from "../../shared/manifest/workloads.ts";
 import { policiesOf } from "../../shared/policy/resolve.ts";
+import { reveal } from "../../shared/text/reveal.ts";
 import { BUILT_IN_TOOLS } from "../../shared/tools/built-in-tools.ts";
 import type { Offered } from "../../shared/tools/definition.ts";
 import { mcpName } from "../../shared/tools/names.ts";

@@ -30,7 +30,7 @@ import type { Books } from "./books.ts";
 import type { Catalogue } from "./catalogue.ts";
 import type { Door } from "./door.ts";
 
-export const MAX_OPEN_APPROVALS = 20;
+const MAX_OPEN_APPROVALS = 20;
 
 const ID_REUSED = refuse(
   "conflict",

@@ -2,7 +2,7 @@ import type { Notice } from "../../shared/channels/owner-messages.ts";
 import { describeFailure, type Failure } from "../../shared/monitors/failure.ts";
 import { afterFailure, type Streak } from "../../shared/monitors/streak.ts";
 import { envelope } from "../../shared/platform/envelope.ts";
-import { timestamp } from "../../shared/platform/time.ts";
+import { readableTime } from "../../shared/platform/time.ts";
 import type { Parts } from "./parts.ts";
 
 /** Counts failures in a row, and tells the owner of their start and end. A `subject` reads as "The monitor x". */
@@ -28,10 +28,9 @@ export class Alerts {
     const { streak, tells } = afterFailure(this.streak(subject), failure, alertAfter, Date.now());
     this.#parts.memory.set(`streak ${subject}`, streak);
     if (!tells) return;
-    const since = timestamp(streak.sinceMs);
     this.#tell(
-      `${subject} ${since} ${streak.told}`,
-      `${subject} has been failing since ${since}. ${describeFailure(failure)}`,
+      `${subject} ${streak.sinceMs} ${streak.told}`,
+      `${subject} has been failing since ${readableTime(streak.sinceMs)}. ${describeFailure(failure)}`,
     );
   }
 
@@ -40,7 +39,7 @@ export class Alerts {
     if (!streak) return;
     this.#parts.memory.set(`streak ${subject}`, null);
     if (streak.told !== "nothing")
-      this.#tell(`${subject} ${timestamp(streak.sinceMs)} recovered`, `${subject} has recovered.`);
+      this.#tell(`${subject} ${streak.sinceMs} recovered`, `${subject} has recovered.`);
   }
 
   #tell(key: string, text: string): void {

@@ -1,13 +1,10 @@
 import { NOT_FOUND } from "../../shared/errors/error.ts";
 import { logFailure } from "../../shared/errors/log.ts";
 import { INTERNAL_ERROR, ok, type Refusal, type Result, refuse } from "../../shared/errors/result.ts";
+import { HERMES_UNREACHABLE } from "../../shared/hermes/api.ts";
 import { envelope } from "../../shared/platform/envelope.ts";
 import { timestamp } from "../../shared/platform/time.ts";
-import {
-  HERMES_UNREACHABLE,
-  SESSIONS_PER_PAGE,
-  type Session,
-} from "../../shared/transcripts/hermes-sessions.ts";
+import { SESSIONS_PER_PAGE, type Session } from "../../shared/transcripts/hermes-sessions.ts";
 import { bySession, type EntriesBySession, identify } from "../../shared/transcripts/identity.ts";
 import type { PassReport, TranscriptStatus } from "../../shared/transcripts/service.ts";
 import type { JobResult } from "../base/outbox.ts";

@@ -1,11 +1,12 @@
 import { hmac } from "../../shared/crypto/hash.ts";
 import { newId, newSecret } from "../../shared/crypto/ids.ts";
 import { ok, type Result } from "../../shared/errors/result.ts";
+import { UNREADABLE } from "../../shared/hermes/api.ts";
 import { envelope } from "../../shared/platform/envelope.ts";
 import { secretOf } from "../../shared/platform/settings.ts";
 import { DAY_MS, timestamp } from "../../shared/platform/time.ts";
 import type { DeferralReason } from "../../shared/transcripts/deferral.ts";
-import { joinRows, UNREADABLE } from "../../shared/transcripts/hermes-sessions.ts";
+import { joinRows } from "../../shared/transcripts/hermes-sessions.ts";
 import { ownSecretFinder } from "../../shared/transcripts/own-secrets.ts";
 import {
   ABANDONED_AFTER_MS,

@@ -24,7 +24,7 @@ export class UpstreamFailure extends Error {
   get refusal(): Refusal {
     const isCredential = this.status === 401 || this.status === 403;
     const message = isCredential ? `${this.message} Check its credential and rate limit.` : this.message;
-    return refuse("connector_unavailable", isCredential ? "credential_refused" : "unreachable", message);
+    return refuse("connector_unavailable", isCredential ? "wrong_credential" : "unreachable", message);
   }
 }
 

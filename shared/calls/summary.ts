@@ -1,16 +1,9 @@
 import type { Json, JsonObject } from "../json/canonical.ts";
+import { reveal } from "../text/reveal.ts";
 
 /** Longer than any email address, so that a recipient is always shown whole. */
 const MAX_VALUE_LENGTH = 260;
 const MAX_FIELDS = 20;
-
-/** Control characters, and those that are invisible or reorder text. Joiners stay, for emoji and Persian. */
-const HIDDEN = /(?![\n\t\u200c]|\u200d|\ufe0f)[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;
-
-/** Spells out the characters with which text could hide or disguise part of itself. */
-export function reveal(text: string): string {
-  return text.replace(HIDDEN, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
-}
 
 /** On one line, so that a value cannot pose as another field or as our own words. */
 function quoted(value: Json): string {

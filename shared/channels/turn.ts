@@ -33,7 +33,7 @@ export interface Turn {
 }
 
 export function delayed(reason: string): Refusal {
-  const why = reason === "credential_refused" ? "Hermes refuses Pantheon's key" : "Hermes is not answering";
+  const why = reason === "wrong_credential" ? "Hermes refuses Pantheon's key" : "Hermes is not answering";
   return refuse(
     "connector_unavailable",
     reason,

@@ -1,7 +1,7 @@
 import type { Approval } from "../calls/approval.ts";
 import type { CallState } from "../calls/call.ts";
-import { reveal } from "../calls/summary.ts";
-import { MINUTE_MS } from "../platform/time.ts";
+import { MINUTE_MS, readableTime } from "../platform/time.ts";
+import { reveal } from "../text/reveal.ts";
 import { splitText } from "./split.ts";
 
 /** From 2,000 bytes, Signal moves the text into an attachment. */
@@ -38,7 +38,7 @@ export function approvalLink(consoleUrl: string, { approval_id }: Approval): str
 export function expiryOf({ expires_at }: Approval, nowMs: number): string {
   const minutes = Math.max(Math.round((Date.parse(expires_at) - nowMs) / MINUTE_MS), 1);
   const left = minutes < 120 ? `${minutes} min` : `${Math.round(minutes / 60)} h`;
-  return `${expires_at.slice(0, 10)} ${expires_at.slice(11, 16)} UTC, in ${left}`;
+  return `${readableTime(Date.parse(expires_at))}, in ${left}`;
 }
 
 export function promptWording(approval: Approval, consoleUrl: string, nowMs: number): Wording {

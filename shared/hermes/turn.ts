@@ -11,8 +11,8 @@ const PROGRESS_EVENT = "hermes.tool.progress";
 
 /** Statuses that Hermes gives before it starts a turn, and that time or the operator will cure. */
 const NOT_STARTED = new Map([
-  [401, "credential_refused"],
-  [403, "credential_refused"],
+  [401, "wrong_credential"],
+  [403, "wrong_credential"],
   [404, "no_chat_api"],
   [429, "busy"],
   [503, "draining"],

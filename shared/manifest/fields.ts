@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { cronProblem } from "../platform/cron.ts";
 import { parseDuration, UNIT_MS } from "../platform/time.ts";
 
 /** A fixed word, in whatever letter case it was typed. */
@@ -23,6 +24,19 @@ export const SecretName = z
     "give the name of a secret, like HOME_TOKEN, and put its value in the secrets file",
   )
   .refine((name) => !name.startsWith("PANTHEON_"), "names that start with PANTHEON_ are Pantheon's own");
+
+export const CronPattern = z
+  .string()
+  .trim()
+  .refine((pattern) => !cronProblem(pattern), {
+    error: ({ input }) => cronProblem(String(input)),
+    abort: true,
+  });
+
+export const Timezone = z
+  .string()
+  .refine((timezone) => !cronProblem("0 * * * *", timezone), "name a time zone, like Europe/London")
+  .default("UTC");
 
 /** Text that YAML would read as a number, and alter, unless it is quoted. */
 export const Quoted = z.string({

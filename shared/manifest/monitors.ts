@@ -1,10 +1,19 @@
 import * as z from "zod";
 import { type MonitorDefinition, RETRIEVAL_PROFILES } from "../monitors/monitor.ts";
 import { isCssSelector, isJsonPointer } from "../monitors/profiles/selectors.ts";
-import { isTimezone, scheduleProblem } from "../monitors/schedule.ts";
+import { CRON_ADVICE } from "../platform/cron.ts";
 import { MINUTE_MS } from "../platform/time.ts";
 import { secretNamesOf } from "../platform/upstream.ts";
-import { HttpUrl, Name, PositiveDuration, type Problem, upstreamFields, word } from "./fields.ts";
+import {
+  CronPattern,
+  HttpUrl,
+  Name,
+  PositiveDuration,
+  type Problem,
+  Timezone,
+  upstreamFields,
+  word,
+} from "./fields.ts";
 import type { Manifest } from "./manifest.ts";
 
 const MAX_MONITORS = 500;
@@ -22,13 +31,10 @@ const Selectors = z
   .preprocess((input) => (Array.isArray(input) ? input : [input]), z.array(Selector).max(50))
   .default([]);
 
-const Schedule = z
-  .string()
-  .trim()
-  .superRefine((schedule, context) => {
-    const message = scheduleProblem(schedule);
-    if (message) context.addIssue({ code: "custom", message });
-  });
+/** Five fields cannot say more often than once a minute, which is what bounds a schedule. */
+const BOUNDED = /^(\S+(\s+\S+){4}|@[a-z]+)$/i;
+
+const Schedule = CronPattern.refine((schedule) => BOUNDED.test(schedule), CRON_ADVICE);
 
 function isEncoding(label: string): boolean {
   try {
@@ -43,7 +49,7 @@ export const MonitorEntry = z.strictObject({
   monitor_id: z.string().optional().describe("The key that it stands under; it may be left out"),
   source: HttpUrl,
   schedule: Schedule.optional().describe("Five cron fields. Without it, only captures.run checks the source"),
-  timezone: z.string().refine(isTimezone, "name a time zone, like Europe/London").default("UTC"),
+  timezone: Timezone,
   retrieval_profile: word(RETRIEVAL_PROFILES).default("auto"),
   maximum_bytes: z
     .int()

@@ -1,6 +1,15 @@
 import * as z from "zod";
-import { nextRunMs } from "../platform/cron.ts";
-import { Duration, Name, PositiveDuration, type Problem, Quoted, upstreamFields } from "./fields.ts";
+import {
+  CronPattern,
+  Duration,
+  Name,
+  PositiveDuration,
+  type Problem,
+  Quoted,
+  Timezone,
+  upstreamFields,
+} from "./fields.ts";
+
 import type { Manifest } from "./manifest.ts";
 import { suggest } from "./suggest.ts";
 
@@ -19,19 +28,6 @@ const Source = z
     "nothing proves who speaks there, so it is never exported unattended. Export one conversation with `pantheon transcripts export --canary SESSION`.",
   );
 
-function comes(pattern: string, timezone: string): boolean {
-  try {
-    return nextRunMs(pattern, timezone, Date.now()) !== undefined;
-  } catch {
-    return false;
-  }
-}
-
-const CronPattern = z
-  .string()
-  .trim()
-  .refine((pattern) => comes(pattern, "UTC"), 'write a cron pattern like "0 * * * *"');
-
 const Prompt = z.string().min(1).max(10_000);
 
 const Schedules = z.strictObject({
@@ -47,10 +43,7 @@ const Schedules = z.strictObject({
     .describe("In place of `profile`: the profile's own API server"),
   hourly: CronPattern.default("0 * * * *"),
   nightly: CronPattern.default("30 3 * * *"),
-  timezone: z
-    .string()
-    .refine((timezone) => comes("0 * * * *", timezone), "name a time zone like Europe/London")
-    .default("UTC"),
+  timezone: Timezone,
   prompts: z.strictObject({ hourly: Prompt.optional(), nightly: Prompt.optional() }).default({}),
   run_timeout: PositiveDuration.prefault("45m"),
   stalled_after: PositiveDuration.prefault("6h"),

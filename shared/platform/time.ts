@@ -9,6 +9,11 @@ export function timestamp(ms: number): string {
   return new Date(ms).toISOString();
 }
 
+/** For a message to the owner: `2027-01-31 09:05 UTC`. */
+export function readableTime(ms: number): string {
+  return `${timestamp(ms).slice(0, 16).replace("T", " ")} UTC`;
+}
+
 /** `90s`, `30m`, `7d` or `0`, in milliseconds. */
 export function parseDuration(text: string): number | undefined {
   if (text === "0") return 0;

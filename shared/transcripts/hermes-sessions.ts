@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { ok, type Result, refuse } from "../errors/result.ts";
-import { readBounded } from "../platform/bounded-body.ts";
+import { ok, type Result } from "../errors/result.ts";
+import { getJson, UNREADABLE } from "../hermes/api.ts";
 import type { Send } from "../platform/upstream.ts";
 import { HermesMessage, type Row, rowsOf } from "./rows.ts";
 
@@ -8,16 +8,8 @@ import { HermesMessage, type Row, rowsOf } from "./rows.ts";
 export const SESSIONS_PER_PAGE = 200;
 const MESSAGES_PER_PAGE = 500;
 const PAGES_PER_SLICE = 20;
-const MAX_PAGE_BYTES = 24 * 2 ** 20;
 /** A slice ends early at this much text, to stay within what one RPC can carry. */
 const SLICE_TEXT_LENGTH = 4_000_000;
-
-export const HERMES_UNREACHABLE = refuse("connector_unavailable", "unreachable", "Hermes does not answer.");
-export const UNREADABLE = refuse(
-  "upstream_version_unsupported",
-  "unreadable",
-  "Hermes' answer is too large, or is not in the form that its API documents.",
-);
 
 /** The allowlist: titles and previews stop here. */
 const Session = z.object({
@@ -71,38 +63,6 @@ export interface MessagesSlice {
   showsCompacted: boolean;
   /** Where to go on, if older messages are still wanted. */
   nextOffset?: number;
-}
-
-function statusRefusal(status: number): Result<never> {
-  return status === 401 || status === 403
-    ? refuse("connector_unavailable", "credential_refused", "Hermes refused the key under `hermes.secret`.")
-    : refuse("connector_unavailable", `status_${status}`, `Hermes answered with status ${status}.`);
-}
-
-export async function bodyOf<Schema extends z.ZodType>(
-  response: Response,
-  schema: Schema,
-): Promise<Result<z.output<Schema>>> {
-  if (!response.ok) {
-    await response.body?.cancel();
-    return statusRefusal(response.status);
-  }
-  const bytes = await readBounded(response, MAX_PAGE_BYTES);
-  try {
-    return bytes ? ok(schema.parse(JSON.parse(bytes.toString()))) : UNREADABLE;
-  } catch {
-    return UNREADABLE;
-  }
-}
-
-export function getJson<Schema extends z.ZodType>(
-  send: Send,
-  path: string,
-  schema: Schema,
-): Promise<Result<z.output<Schema>>> {
-  return send(path)
-    .then((response) => bodyOf(response, schema))
-    .catch(() => HERMES_UNREACHABLE);
 }
 
 export async function listSessions(send: Send, offset: number): Promise<Result<SessionsPage>> {

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { ok, type Result, refuse } from "../errors/result.ts";
+import { bodyOf, getJson } from "../hermes/api.ts";
 import type { Send } from "../platform/upstream.ts";
-import { bodyOf, getJson } from "./hermes-sessions.ts";
 import type { RunKind } from "./settings.ts";
 
 /** The profile's own instructions say how. These only say which of its two jobs is due. */

@@ -18,6 +18,15 @@ beforeAll(async () => {
 
 afterAll(() => Promise.all([dev?.stop(), world.stop()]));
 
+it("has doctor tell a forge's refused token from an outage", async () => {
+  const folder = deploymentFolder(world.manifest(), { ...world.secrets, GITHUB_TOKEN: "a-revoked-token" });
+
+  const { code, stdout } = await pantheon(folder, "doctor");
+
+  expect(code).toBe(1);
+  expect(stdout).toMatch(/broker\/homelab +wrong credential/);
+});
+
 describe("pantheon verify", () => {
   it("forces a health failure and a rollback on the canary, and tries maintenance on the spare repository", () => {
     const evidence = verified.json.evidence.filter(({ capability }) =>

@@ -209,7 +209,7 @@ describe("the exporter", () => {
     expect(textsOf(await exported())).toEqual([["sound", "re sound"]]);
     beforeMessages = () => {};
     await hermes.stop();
-    await expect(pass()).rejects.toThrow("Hermes does not answer.");
+    await expect(pass()).rejects.toThrow("Hermes' API server does not answer.");
     await hermes.start();
     expect(textsOf(await exported())).toEqual([["broken", "re broken"]]);
   });
@@ -487,7 +487,7 @@ it.each([
   [{ hermes: undefined }, "needs a `hermes` section"],
   [{ workloads: { muninn: { tools: { "transcripts.read": {} } } } }, "Add `private`"],
   [{ transcripts: { schedules: { workload: "ody" } } }, "ody must list transcripts.lease"],
-  [{ transcripts: { schedules: { hourly: "hourly" } } }, "cron pattern"],
+  [{ transcripts: { schedules: { hourly: "hourly" } } }, "five cron fields"],
   [{ transcripts: { schedules: { timezone: "Mars/Olympus" } } }, "time zone"],
   [{ transcripts: { user_ids: { telegram: [12345] } } }, "in quotes"],
 ])("explains the manifest mistake %j", (change, message) => {

@@ -1,10 +1,8 @@
 import { Hono } from "hono";
-import { ApprovalDecision } from "../../shared/calls/approval.ts";
-import { allApprovals, deskOf, fromHolder } from "../../shared/calls/desks.ts";
+import { allApprovals, decideInBrowser, deskOf } from "../../shared/calls/desks.ts";
 import type { ChannelDeskService } from "../../shared/calls/service.ts";
 import { LOCKED } from "../../shared/calls/stops.ts";
 import { refuse } from "../../shared/errors/result.ts";
-import { validate } from "../../shared/errors/validate.ts";
 import { envelope } from "../../shared/platform/envelope.ts";
 import { authenticateBrowser } from "./authenticate.ts";
 import { type App, type Env, settings } from "./env.ts";
@@ -16,11 +14,6 @@ const UNSIGNED = refuse(
   "policy_denied",
   "unsigned_identity",
   "A chat key cannot see or decide approvals. That takes the owner's signed user header.",
-);
-const MISMATCH = refuse(
-  "validation_failed",
-  "decision_mismatch",
-  "The decision names another approval or another owner.",
 );
 
 function desks(env: Env): ChannelDeskService[] {
@@ -38,13 +31,8 @@ export const approvals = new Hono<App>()
   .get("/v1/approvals", async ({ env }) => Response.json({ approvals: await allApprovals(desks(env)) }))
   .post("/v1/approvals/:id/decision", async ({ req, env }) => {
     const json = await readJson(req.raw, MAX_DECISION_BYTES);
-    const body = json.ok ? validate(ApprovalDecision, json.value) : json;
-    if (!body.ok) return refusalResponse(body);
-    const { owner } = settings();
-    const { decision, approval_id = req.param("id"), owner_id = owner.id } = body.value;
-    if (approval_id !== req.param("id") || owner_id !== owner.id) return refusalResponse(MISMATCH);
-    const decided = await fromHolder(desks(env), (desk) =>
-      desk.decide(envelope({ approval_id, decision, via: "webui" })),
-    );
+    const decided = json.ok
+      ? await decideInBrowser(desks(env), settings().owner.id, req.param("id"), json.value)
+      : json;
     return decided.ok ? Response.json(decided.value) : refusalResponse(decided);
   });

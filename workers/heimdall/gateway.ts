@@ -3,6 +3,7 @@ import type { HeimdallSettings } from "../../shared/calls/settings.ts";
 import { errorResponse, NOT_FOUND } from "../../shared/errors/error.ts";
 import { logFailure } from "../../shared/errors/log.ts";
 import { INTERNAL_ERROR, refuse } from "../../shared/errors/result.ts";
+import { FloodCounter } from "../../shared/platform/flood-counter.ts";
 import { builtSettings, isEnabled } from "../../shared/platform/settings.ts";
 import { type Authenticated, authenticate } from "./authenticate.ts";
 import { type Env, ledgerOf } from "./env.ts";
@@ -23,16 +24,11 @@ const NO_ROUTE = refuse(
 
 type Serve = (env: Env, caller: Authenticated, request: Request) => Promise<Response>;
 
-/** Failed logins that the Ledger has not heard of. A flood reaches it as a few counts, not call by call. */
-const strangers = { unreported: 0, reportedAtMs: 0 };
-const STRANGER_REPORT_GAP_MS = 100;
+const strangers = new FloodCounter();
 
 async function countStranger(env: Env): Promise<void> {
-  strangers.unreported++;
-  if (Date.now() - strangers.reportedAtMs < STRANGER_REPORT_GAP_MS) return;
-  const count = strangers.unreported;
-  Object.assign(strangers, { unreported: 0, reportedAtMs: Date.now() });
-  await ledgerOf(env).countStrangers(count);
+  const count = strangers.add("", Date.now());
+  if (count > 0) await ledgerOf(env).countStrangers(count);
 }
 
 const LOOPBACK_ORIGIN = /^http:\/\/(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/;

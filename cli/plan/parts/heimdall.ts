@@ -1,10 +1,10 @@
 import type { ConnectorSettings, HeimdallSettings } from "../../../shared/calls/settings.ts";
-import { reveal } from "../../../shared/calls/summary.ts";
 import { WORKLOAD_KEY } from "../../../shared/identity/credentials.ts";
 import { type Connector, connectorSettingsOf, secretsOf } from "../../../shared/manifest/workloads.ts";
 import { bindingName } from "../../../shared/platform/settings.ts";
 import type { Upstream } from "../../../shared/platform/upstream.ts";
 import { policiesOf } from "../../../shared/policy/resolve.ts";
+import { reveal } from "../../../shared/text/reveal.ts";
 import type { ToolReport } from "../../../shared/tools/review.ts";
 import { CliError } from "../../command.ts";
 import { manifestPath } from "../../deployment/deployment.ts";

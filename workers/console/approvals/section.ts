@@ -1,8 +1,8 @@
 import { Hono } from "hono";
 import * as z from "zod";
-import { type Approval, ApprovalDecision } from "../../../shared/calls/approval.ts";
-import { fromHolder } from "../../../shared/calls/desks.ts";
-import { type Result, refuse } from "../../../shared/errors/result.ts";
+import type { Approval } from "../../../shared/calls/approval.ts";
+import { decideInBrowser, fromHolder } from "../../../shared/calls/desks.ts";
+import type { Result } from "../../../shared/errors/result.ts";
 import { validate } from "../../../shared/errors/validate.ts";
 import { envelope } from "../../../shared/platform/envelope.ts";
 import { type App, desks, type Env, respond, type Section, settings } from "../context.ts";
@@ -13,18 +13,8 @@ import { requestPage } from "./request-page.tsx";
 
 const ResolutionBody = z.strictObject({ resolution: z.enum(["ran", "not-run"]) });
 
-const MISMATCH = refuse(
-  "validation_failed",
-  "decision_mismatch",
-  "The decision names another approval or another owner.",
-);
-
-async function decide(env: Env, id: string, input: unknown): Promise<Result<Approval>> {
-  const body = validate(ApprovalDecision, input);
-  if (!body.ok) return body;
-  const { decision, approval_id = id, owner_id = settings().owner.id } = body.value;
-  if (approval_id !== id || owner_id !== settings().owner.id) return MISMATCH;
-  return fromHolder(desks(env), (desk) => desk.decide(envelope({ approval_id, decision, via: "webui" })));
+function decide(env: Env, id: string, input: unknown): Promise<Result<Approval>> {
+  return decideInBrowser(desks(env), settings().owner.id, id, input);
 }
 
 async function resolve(env: Env, id: string, input: unknown): Promise<Result<Approval>> {

@@ -1,8 +1,8 @@
 import { Hono } from "hono";
 import type { FC } from "hono/jsx";
 import { isOpen, type MaintenanceSession } from "../../../shared/broker/maintenance/session.ts";
-import { reveal } from "../../../shared/calls/summary.ts";
 import { envelope } from "../../../shared/platform/envelope.ts";
+import { reveal } from "../../../shared/text/reveal.ts";
 import { type App, respond } from "../context.ts";
 import { Diff } from "../frame/diff.tsx";
 import { livePage, refusalPage } from "../frame/page.tsx";

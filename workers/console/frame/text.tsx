@@ -1,6 +1,6 @@
 import { html } from "hono/html";
 import { createContext, type FC, useContext } from "hono/jsx";
-import { reveal } from "../../../shared/calls/summary.ts";
+import { reveal } from "../../../shared/text/reveal.ts";
 
 const LONGEST_RENDERED_AT_ONCE = 1000;
 

@@ -1,17 +1,18 @@
 import { type Context, Hono } from "hono";
 import type { FC } from "hono/jsx";
+import type { JSX } from "hono/jsx/jsx-runtime";
 import {
   type LedgerStatus,
   type Probe,
   type ProbesService,
   probesBinding,
 } from "../../../shared/calls/service.ts";
-import { reveal } from "../../../shared/calls/summary.ts";
 import { answerOf } from "../../../shared/platform/ask.ts";
 import { envelope } from "../../../shared/platform/envelope.ts";
 import { SECOND_MS } from "../../../shared/platform/time.ts";
+import { reveal } from "../../../shared/text/reveal.ts";
 import { type App, type Env, type Section, settings } from "../context.ts";
-import { ledgersOf, page, refusalPage } from "../frame/page.tsx";
+import { ledgersOf, livePage, page, refusalPage } from "../frame/page.tsx";
 import { noAnswerFrom } from "../ledgers.ts";
 import { setStops } from "../operations/stops.ts";
 import { Readiness } from "./readiness.tsx";
@@ -75,16 +76,14 @@ const Lock: FC = () => (
   </details>
 );
 
-async function healthPage(c: Context<App>): Promise<Response> {
+async function healthOf(c: Context<App>): Promise<JSX.Element> {
   const { probed, readiness, capabilities } = settings();
   const [ledgers, ...lists] = await Promise.all([
     ledgersOf(c),
     ...probed.map((name) => probesOf(c.env, name)),
   ]);
   const probes = lists.flat();
-  return page(
-    c,
-    "Health",
+  return (
     <div class="columns">
       <div>
         <section>
@@ -110,7 +109,7 @@ async function healthPage(c: Context<App>): Promise<Response> {
                 ))}
               </ul>
               <p class="muted">
-                Each was tried as this page loaded. <a href="/health">Try again</a>
+                Each is tried at least once a minute while this page is open. <a href="/health">Try now</a>
               </p>
             </>
           )}
@@ -120,8 +119,12 @@ async function healthPage(c: Context<App>): Promise<Response> {
         <Readiness readiness={readiness} running={capabilities} />
         <Lock />
       </div>
-    </div>,
+    </div>
   );
+}
+
+function healthPage(c: Context<App>): Promise<Response> {
+  return livePage(c, settings().revision, async () => ({ title: "Health", content: await healthOf(c) }));
 }
 
 const routes = new Hono<App>().get("/health", healthPage).post("/lock", async (c) => {

@@ -1,6 +1,6 @@
 import type { FC } from "hono/jsx";
-import { reveal } from "../../../shared/calls/summary.ts";
 import { answerOf } from "../../../shared/platform/ask.ts";
+import { reveal } from "../../../shared/text/reveal.ts";
 import { type Attention, type Env, type Section, settings } from "../context.ts";
 
 const MAX_OF_A_SECTION = 8;

@@ -1,8 +1,8 @@
 import { type Context, Hono } from "hono";
 import type { FC } from "hono/jsx";
-import { reveal } from "../../../shared/calls/summary.ts";
 import type { Draft, OpenedDraft } from "../../../shared/knowledge/service.ts";
 import { envelope } from "../../../shared/platform/envelope.ts";
+import { reveal } from "../../../shared/text/reveal.ts";
 import { type App, respond } from "../context.ts";
 import { livePage, page, refusalPage } from "../frame/page.tsx";
 import { Text } from "../frame/text.tsx";

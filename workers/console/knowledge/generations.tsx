@@ -1,10 +1,10 @@
 import { Hono } from "hono";
 import type { FC } from "hono/jsx";
 import * as z from "zod";
-import { reveal } from "../../../shared/calls/summary.ts";
 import type { IndexStatus } from "../../../shared/knowledge/indexing/generation.ts";
 import { envelope } from "../../../shared/platform/envelope.ts";
 import { counted } from "../../../shared/text/counted.ts";
+import { reveal } from "../../../shared/text/reveal.ts";
 import { type App, jsonBody, respond } from "../context.ts";
 import { livePage, refusalPage } from "../frame/page.tsx";
 import { Moment } from "../frame/words.tsx";

@@ -1,8 +1,8 @@
 import { Hono } from "hono";
-import { reveal } from "../../../shared/calls/summary.ts";
 import type { ConsoleKnowledgeSettings } from "../../../shared/knowledge/settings.ts";
 import { envelope } from "../../../shared/platform/envelope.ts";
 import { isEnabled } from "../../../shared/platform/settings.ts";
+import { reveal } from "../../../shared/text/reveal.ts";
 import type { App, Attention, Env, Section } from "../context.ts";
 import { draftPath, draftRoutes } from "./drafts.tsx";
 import { indexRoutes } from "./generations.tsx";

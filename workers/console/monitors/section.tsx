@@ -11,7 +11,7 @@ import type {
 } from "../../../shared/monitors/service.ts";
 import { envelope } from "../../../shared/platform/envelope.ts";
 import { type App, type Attention, type Env, respond, type Section } from "../context.ts";
-import { page, refusalPage } from "../frame/page.tsx";
+import { livePage, page, refusalPage } from "../frame/page.tsx";
 import { CaptureView, MonitorList, MonitorView } from "./views.tsx";
 
 const NO_MONITORS = refuse("validation_failed", NOT_FOUND, "The manifest has no monitors.");
@@ -56,17 +56,19 @@ async function attention(env: Env): Promise<Attention[]> {
 }
 
 const routes = new Hono<App>()
-  .get("/monitors", async (c) => page(c, "Monitors", <MonitorList overview={await overviewOf(c.env)} />))
+  .get("/monitors", async (c) => {
+    const overview = await overviewOf(c.env);
+    return livePage(c, overview, () => ({ title: "Monitors", content: <MonitorList overview={overview} /> }));
+  })
   .get("/monitors/:id", async (c) => {
     const detail = await ask(c.env, (desk) => desk.monitor(envelope(c.req.param("id"))));
     if (!detail.ok) return refusalPage(c, detail);
     const { baseline, monitor_id } = detail.value.monitor;
-    const latest = baseline && (await captureOf(c, baseline.capture_id));
-    return page(
-      c,
-      monitor_id,
-      <MonitorView detail={detail.value} latest={latest?.ok ? latest.value : undefined} />,
-    );
+    return livePage(c, detail.value, async () => {
+      const latest = baseline && (await captureOf(c, baseline.capture_id));
+      const content = <MonitorView detail={detail.value} latest={latest?.ok ? latest.value : undefined} />;
+      return { title: monitor_id, content };
+    });
   })
   .post("/monitors/:id/run", async (c) => {
     const ran = await run(c.env, c.req.param("id"));

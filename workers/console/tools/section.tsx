@@ -30,6 +30,7 @@ async function accept(env: Env, input: unknown): Promise<Result> {
   return deskOf<ConsoleDeskService>(env, workload).acceptTool(envelope(acceptance));
 }
 
+/** Not live: a form must keep naming the change that the owner read. */
 async function toolsPage(c: Context<App>): Promise<Response> {
   const { tools, changes } = await review(c.env);
   return page(

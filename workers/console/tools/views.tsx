@@ -1,5 +1,5 @@
 import type { FC } from "hono/jsx";
-import { reveal } from "../../../shared/calls/summary.ts";
+import { reveal } from "../../../shared/text/reveal.ts";
 import type { ToolChange, ToolReport, ToolState } from "../../../shared/tools/review.ts";
 import { Diff } from "../frame/diff.tsx";
 
