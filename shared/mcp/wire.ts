@@ -1,5 +1,6 @@
 import { type Refusal, refuse } from "../errors/result.ts";
 import { isObject } from "../json/canonical.ts";
+import { Deadlines } from "../platform/deadlines.ts";
 import { SECOND_MS } from "../platform/time.ts";
 import type { Send } from "../platform/upstream.ts";
 import {
@@ -120,30 +121,30 @@ function postOf(
   return { method: "POST", headers, body };
 }
 
-/** Streamable HTTP, one message at a time. It keeps no state, and never posts a message twice. */
+/** Streamable HTTP, one message at a time. It keeps no session, and never posts a message twice. */
 export class Wire {
   readonly #send: Send;
   readonly #onListChanged: () => void;
+  readonly #deadlines = new Deadlines();
 
   constructor(send: Send, onListChanged: () => void) {
     this.#send = send;
     this.#onListChanged = onListChanged;
   }
 
-  async request(session: Session | undefined, request: RpcRequest): Promise<Exchange> {
+  request(session: Session | undefined, request: RpcRequest): Promise<Exchange> {
     const id = crypto.randomUUID();
-    const abort = new AbortController();
-    const timer = setTimeout(() => abort.abort(), request.timeoutMs);
-    const exchange = await this.#exchange(session, id, request, abort.signal).catch(() => undefined);
-    clearTimeout(timer);
-    if (exchange) return exchange;
+    return this.#deadlines.limit(request.timeoutMs, async (signal) => {
+      const exchange = await this.#exchange(session, id, request, signal).catch(() => undefined);
+      if (exchange) return exchange;
 
-    const timedOut = abort.signal.aborted;
-    // In the 2026 revision, hanging up is the cancellation.
-    if (timedOut && session && session.revision !== STATELESS_REVISION) {
-      void this.tell(session, { method: "notifications/cancelled", params: { requestId: id } });
-    }
-    return { kind: "lost", timedOut };
+      const timedOut = signal.aborted;
+      // In the 2026 revision, hanging up is the cancellation.
+      if (timedOut && session && session.revision !== STATELESS_REVISION) {
+        void this.tell(session, { method: "notifications/cancelled", params: { requestId: id } });
+      }
+      return { kind: "lost", timedOut };
+    });
   }
 
   /** Sends a message that expects no reply. If it is lost, the next request shows that. */
@@ -197,14 +198,12 @@ export class Wire {
     return reply && { kind: "replied", result: reply.result, error: reply.error, sessionId };
   }
 
-  async #sendAndForget(session: Session | undefined, method: string, body?: string): Promise<void> {
-    const abort = new AbortController();
-    // A timer that is left running would keep the object awake.
-    const timer = setTimeout(() => abort.abort(), HANDSHAKE_TIMEOUT_MS);
-    await this.#send("", { method, headers: headersOf(session), body, signal: abort.signal })
-      .then((response) => response.body?.cancel())
-      .catch(() => {});
-    clearTimeout(timer);
+  #sendAndForget(session: Session | undefined, method: string, body?: string): Promise<void> {
+    return this.#deadlines.limit(HANDSHAKE_TIMEOUT_MS, (signal) =>
+      this.#send("", { method, headers: headersOf(session), body, signal })
+        .then((response) => response.body?.cancel())
+        .catch(() => {}),
+    );
   }
 
   #hear(session: Session, message: Message): void {
