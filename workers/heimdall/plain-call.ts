@@ -1,19 +1,23 @@
 import { isJsonContentType, PROTOCOL_VERSION_META_KEY } from "@modelcontextprotocol/server";
-import * as z from "zod";
 import { isObject } from "../../shared/json/canonical.ts";
 
-const REVISIONS = ["2025-03-26", "2025-06-18", "2025-11-25"];
+/** A request without the header, as `connect` sends it, counts as the first of these. */
+const REVISIONS = [null, "2025-03-26", "2025-06-18", "2025-11-25"];
 
-const PlainCall = z.strictObject({
-  jsonrpc: z.literal("2.0"),
-  id: z.union([z.string(), z.int()]),
-  method: z.literal("tools/call"),
-  params: z.strictObject({
-    name: z.string(),
-    arguments: z.custom(isObject).optional(),
-    _meta: z.custom((meta) => isObject(meta) && !(PROTOCOL_VERSION_META_KEY in meta)).optional(),
-  }),
-});
+/** Checked by hand: where the runtime forbids `eval`, a zod schema would be 4% of the whole call. */
+function isPlainCall({ jsonrpc, id, method, params, ...others }: Record<string, unknown>): boolean {
+  const { name, arguments: args = {}, _meta = {}, ...otherParams } = isObject(params) ? params : {};
+  return (
+    jsonrpc === "2.0" &&
+    (typeof id === "string" || Number.isSafeInteger(id)) &&
+    method === "tools/call" &&
+    typeof name === "string" &&
+    isObject(args) &&
+    isObject(_meta) &&
+    !(PROTOCOL_VERSION_META_KEY in _meta) &&
+    Object.keys(others).length + Object.keys(otherParams).length === 0
+  );
+}
 
 /**
  * The id of a faultless 2025 `tools/call`, which is answered without setting an SDK server up for it: that
@@ -23,9 +27,9 @@ export function plainCallId({ method, headers }: Request, message: unknown): str
   const accept = headers.get("accept") ?? "";
   const isPlain =
     method === "POST" &&
-    REVISIONS.includes(headers.get("mcp-protocol-version") ?? "") &&
+    REVISIONS.includes(headers.get("mcp-protocol-version")) &&
     isJsonContentType(headers.get("content-type")) &&
     accept.includes("application/json") &&
     accept.includes("text/event-stream");
-  return isPlain ? PlainCall.safeParse(message).data?.id : undefined;
+  return isPlain && isObject(message) && isPlainCall(message) ? (message.id as string | number) : undefined;
 }
