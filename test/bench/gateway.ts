@@ -6,6 +6,8 @@ import { join } from "node:path";
 import { until } from "../../cli/gates/until.ts";
 import { installDependencies } from "../../cli/launch/prepare.mjs";
 import { reservePorts } from "../../cli/stack/ports.ts";
+import { startLoneWorker } from "../support/lone-worker.ts";
+import { removeTempFolders } from "../support/temp-folders.ts";
 import { startExecutor } from "../upstreams/executor.ts";
 import { decisionLatency, ECHO_UPSTREAM, startEcho, startHeimdall } from "./gateway/heimdall.ts";
 import { compare, mcpCaller, percentile, report } from "./gateway/load.ts";
@@ -47,10 +49,13 @@ function flushMs(dir) {
 }
 
 const echo = await startEcho();
-const [executor, heimdall, bridge] = await Promise.all([
+const [executor, heimdall, bridge, bare] = await Promise.all([
   startExecutor({ upstream: echo.url }),
   startHeimdall(echo),
   startBridge(),
+  startLoneWorker(join(import.meta.dirname, "gateway/bare-worker.ts"), "Bare", {
+    UPSTREAM: { external: { address: new URL(echo.url).host, http: {} } },
+  }),
 ]);
 try {
   const program = (text) => `return await tools["${executor.address}.echo"](${JSON.stringify({ text })});`;
@@ -61,6 +66,7 @@ try {
       arguments: { code: program(text) },
     })),
     "mcp-proxy": bridge,
+    "bare runtime": await mcpCaller(bare.url, {}, echoParams),
     "Heimdall /mcp": heimdall.overMcp,
     "Heimdall /mcp, 2026": heimdall.overMcp2026,
     "Heimdall /v1/calls": heimdall.overHttp,
@@ -71,6 +77,7 @@ try {
     `${cpus().length} × ${cpus()[0].model}; one flush to disk takes ${flushMs(heimdall.stack.dir).toFixed(2)} ms`,
   );
 } finally {
-  await Promise.all([executor.stop(), heimdall.stack.dispose()]);
+  await Promise.all([executor.stop(), heimdall.stack.dispose(), bare.stop()]);
+  removeTempFolders();
 }
 process.exit();

@@ -23,4 +23,4 @@ export class Stepper extends DurableObject {
   }
 }
 
-export default { fetch: (request, env) => env.STEPPER.getByName("only").fetch(request) };
+export default { fetch: (request, env) => env.OBJECT.getByName("only").fetch(request) };

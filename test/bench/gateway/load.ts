@@ -86,7 +86,7 @@ export async function load(call, connections, ms) {
 }
 
 /** Gives each contender its turn in every round, so that all share whatever else the machine is doing. */
-export async function compare(contenders, { rounds = 5, ms = 2000 } = {}) {
+export async function compare(contenders, { rounds = 9, ms = 2000 } = {}) {
   const results = Object.fromEntries(Object.keys(contenders).map((name) => [name, []]));
   for (const call of Object.values(contenders)) await load(call, 32, 2 * ms);
   for (let round = 0; round < rounds; round++) {
