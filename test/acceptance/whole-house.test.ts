@@ -102,8 +102,19 @@ it("sends the owner a digest by Signal", async () => {
   house.manifest.audit.digest = "2s";
   await house.start();
 
-  expect(await house.signal.message("Waiting for you")).toMatch(
-    /ody: \d+ calls.*Asked you most.*mail\.send.*The audit chain holds/s,
+  // A digest counts from the start of a minute, so calls from before this test may be too old for it.
+  const digest = await until(
+    async () => {
+      const asked = await house.stack.agent("ody").call("mail.send", { text: crypto.randomUUID() });
+      await house.stack.decide(asked, "deny");
+      return house.signal.texts.find((text) => text.includes("Asked you most"));
+    },
+    60_000,
+    1000,
+  );
+
+  expect(digest).toMatch(
+    /ody: \d+ call.*Asked you most.*mail\.send.*Waiting for you.*The audit chain holds/s,
   );
 });
 
