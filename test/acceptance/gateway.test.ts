@@ -80,36 +80,6 @@ describe.each([{ modern: false }, { modern: true }])("/mcp with modern: $modern"
   });
 });
 
-it.each([
-  [{}, { arguments: { text: "hello" } }],
-  [{ id: "one" }, { _meta: { progressToken: 1 } }],
-  [{ id: 1.5 }, {}],
-  [{ id: null }, {}],
-  [{ jsonrpc: "1.0" }, {}],
-  [{ extra: true }, {}],
-  [{}, { name: 7 }],
-  [{}, { arguments: [] }],
-  [{}, { arguments: null }],
-  [{}, { _meta: "text" }],
-])("answers a 2025 call with %j and %j as the SDK does", async (message, params) => {
-  const body = {
-    jsonrpc: "2.0",
-    id: 1,
-    method: "tools/call",
-    params: { name: "home_free", ...params },
-    ...message,
-  };
-  const answerUnder = async (headers) => {
-    const response = await post("/mcp", JSON.stringify(body), headers);
-    return [response.status, await response.text().then((text) => text && JSON.parse(text))];
-  };
-  // Only the SDK answers this older revision.
-  const expected = await answerUnder({ "mcp-protocol-version": "2024-11-05" });
-
-  expect(await answerUnder({ "mcp-protocol-version": "2025-11-25" })).toEqual(expected);
-  expect(await answerUnder({})).toEqual(expected);
-});
-
 describe("identity", () => {
   it.each(["/mcp", "/v1/calls"])(
     "fails closed on %s for no token, a made-up one and another workload's",

@@ -20,7 +20,6 @@ import { parseExact, parseKeepingDigits } from "../../shared/json/exact.ts";
 import { mcpName } from "../../shared/tools/names.ts";
 import type { Authenticated } from "./authenticate.ts";
 import { type Env, ledgerOf } from "./env.ts";
-import { plainCallId } from "./plain-call.ts";
 
 const SERVER_INFO = { name: "heimdall", version: "1" };
 
@@ -128,10 +127,6 @@ function for2025(result: CallToolResult): CallToolResult {
     : { ...result, structuredContent: { result: structuredContent } };
 }
 
-function isStranger(reply: Reply | undefined): boolean {
-  return reply?.ok === false && reply.refusal.code === "authentication_failed";
-}
-
 export async function serveMcp(
   env: Env,
   { identity, body }: Authenticated,
@@ -151,14 +146,6 @@ export async function serveMcp(
     if (!entered.ok) return errorResponse(entered);
   }
 
-  const id = params && plainCallId(request, message);
-  if (params && id !== undefined) {
-    const plain = await call(env, identity, params, exact);
-    return isStranger(plain)
-      ? errorResponse(NOT_AUTHENTICATED)
-      : Response.json({ jsonrpc: "2.0", id, result: for2025(resultOf(plain)) });
-  }
-
   let reply: Reply | undefined;
   const server = new Server(SERVER_INFO, { capabilities: { tools: {} }, instructions: INSTRUCTIONS });
   if (params) {
@@ -173,6 +160,7 @@ export async function serveMcp(
   }
 
   const response = await answer(server, request, message);
-  if (isStranger(reply)) return errorResponse(NOT_AUTHENTICATED);
+  if (reply?.ok === false && reply.refusal.code === "authentication_failed")
+    return errorResponse(NOT_AUTHENTICATED);
   return reply ? withResult(response, resultOf(reply)) : response;
 }
