@@ -35,7 +35,11 @@ export const CronPattern = z
 
 export const Timezone = z
   .string()
-  .refine((timezone) => !cronProblem("0 * * * *", timezone), "name a time zone, like Europe/London")
+  // Given an empty name, the scheduler would use the machine's own zone.
+  .refine(
+    (timezone) => timezone !== "" && !cronProblem("0 * * * *", timezone),
+    "name a time zone, like Europe/London",
+  )
   .default("UTC");
 
 /** Text that YAML would read as a number, and alter, unless it is quoted. */

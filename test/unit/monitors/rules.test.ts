@@ -98,6 +98,7 @@ describe("a monitor's definition", () => {
     [{ schedule: "* * * * * *" }, "five cron fields"],
     [{ schedule: "61 * * * *" }, "five cron fields"],
     [{ schedule: "0 0 31 2 *" }, "never comes"],
+    [{ timezone: "" }, "name a time zone"],
     [{ timezone: "London" }, "time zone"],
     [{ select: "p[" }, "CSS selector"],
     [{ ignore: null }, "in quotes"],
