@@ -1,3 +1,4 @@
+import { readableTime } from "../platform/time.ts";
 import { counted } from "../text/counted.ts";
 import type { ChainState, Counts, Summary } from "./history.ts";
 
@@ -19,7 +20,7 @@ function chainLine({ holds, problem, records }: ChainState): string {
 /** For a terminal or a phone. Every name in it comes from the manifest, and none from an agent. */
 export function summaryText({ since, workloads, busiest, asking, waiting, chain, grafana }: Summary): string {
   const lines = [
-    `Since ${since.slice(0, 16).replace("T", " ")} UTC${workloads.length > 0 ? ":" : ", no agent made a call."}`,
+    `Since ${readableTime(Date.parse(since))}${workloads.length > 0 ? ":" : ", no agent made a call."}`,
   ];
   for (const { workload, ...counts } of workloads) {
     const outcomes = breakdown(counts, ["succeeded", "failed", "refused", "denied", "expired", "unknown"]);

@@ -76,7 +76,7 @@ const Lock: FC = () => (
   </details>
 );
 
-async function healthOf(c: Context<App>): Promise<JSX.Element> {
+async function healthContent(c: Context<App>): Promise<JSX.Element> {
   const { probed, readiness, capabilities } = settings();
   const [ledgers, ...lists] = await Promise.all([
     ledgersOf(c),
@@ -124,7 +124,7 @@ async function healthOf(c: Context<App>): Promise<JSX.Element> {
 }
 
 function healthPage(c: Context<App>): Promise<Response> {
-  return livePage(c, settings().revision, async () => ({ title: "Health", content: await healthOf(c) }));
+  return livePage(c, settings().revision, async () => ({ title: "Health", content: await healthContent(c) }));
 }
 
 const routes = new Hono<App>().get("/health", healthPage).post("/lock", async (c) => {
